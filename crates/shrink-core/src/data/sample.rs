@@ -1,0 +1,279 @@
+//! The matrix U that every kernel works on, and the two ways to read it.
+
+use super::matrix::{Element, Matrix, Storage, Values};
+
+/// A shift and a scale for each predictor and, last, for the response.
+///
+/// The shift lies within the data, so that products lose no digits to a large mean. The scale is a power of two,
+/// so that it changes no digit and squares cannot overflow.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Frame {
+    /// In the data's units.
+    pub shift: Vec<f64>,
+    /// Powers of two.
+    pub scale: Vec<f64>,
+}
+
+impl Frame {
+    /// The frame that leaves `predictors` columns and the response as they are.
+    pub fn identity(predictors: usize) -> Self {
+        Self { shift: vec![0.0; predictors + 1], scale: vec![1.0; predictors + 1] }
+    }
+
+    /// The pair (a, b) for which a value becomes `value * a - b`.
+    #[inline(always)]
+    fn terms(&self, column: usize) -> (f64, f64) {
+        (self.scale[column], self.shift[column] * self.scale[column])
+    }
+}
+
+/// Some rows of X with their weights, seen through a [`Frame`].
+///
+/// With p predictors, a sample stands for a matrix U of `rows.len()` rows and p + 2 columns:
+///
+/// ```text
+/// U[k, j]     = √w_i · (x[i, j] − shift[j]) · scale[j]     for i = rows[k] and j < p
+/// U[k, p]     = √w_i · (response[i] − shift[p]) · scale[p]
+/// U[k, p + 1] = √w_i
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Sample<'a> {
+    /// Rows of X, strictly ascending.
+    pub rows: &'a [usize],
+    /// √w for every row of X, or `None` where all weights are 1.
+    pub roots: Option<&'a [f64]>,
+    /// The response for every row of X.
+    pub response: &'a [f64],
+    /// The shifts and scales.
+    pub frame: &'a Frame,
+}
+
+impl Sample<'_> {
+    /// The number of columns of U: p + 2.
+    pub fn columns(&self) -> usize {
+        self.frame.scale.len() + 1
+    }
+
+    /// The same sample with only the rows at these positions.
+    pub fn slice(&self, positions: std::ops::Range<usize>) -> Self {
+        Self { rows: &self.rows[positions], ..*self }
+    }
+
+    #[inline(always)]
+    fn root(&self, row: usize) -> f64 {
+        self.roots.map_or(1.0, |roots| roots[row])
+    }
+
+    /// Writes ascending `columns` of U to `out`, in strips of `width` columns that each lie row after row.
+    ///
+    /// U[k, columns[c]] lands at `(c / width * rows.len() + k) * width + c % width`, and the last strip is padded
+    /// with zeros. A width that is a multiple of 4 is fastest, and a width of 1 gives plain columns.
+    pub fn gather(&self, x: &Matrix, columns: &[usize], width: usize, out: &mut [f64]) {
+        let height = self.rows.len();
+        let out = &mut out[..columns.len().next_multiple_of(width) * height];
+        let predictors = &columns[..columns.partition_point(|&column| column < x.columns())];
+        let cell = |c: usize, k: usize| (c / width * height + k) * width + c % width;
+        match x.dense() {
+            Some(dense) => {
+                let steps = (dense.row_step, dense.column_step);
+                match dense.values {
+                    Values::F64(values) => self.gather_dense(values, steps, predictors, width, out),
+                    Values::F32(values) => self.gather_dense(values, steps, predictors, width, out),
+                }
+            }
+            None => {
+                out.fill(0.0);
+                let reader = ColumnReader::new(x, *self);
+                for (c, &column) in predictors.iter().enumerate() {
+                    reader.visit(column, |k, value| out[cell(c, k)] = value);
+                }
+            }
+        }
+        for c in predictors.len()..columns.len().next_multiple_of(width) {
+            let cells = out.iter_mut().skip(cell(c, 0)).step_by(width).zip(self.rows);
+            match columns.get(c) {
+                Some(&column) => cells.for_each(|(cell, &row)| *cell = self.trailing(column, row)),
+                None => cells.for_each(|(cell, _)| *cell = 0.0),
+            }
+        }
+    }
+
+    /// A cell of one of the two columns that follow the predictors.
+    #[inline(always)]
+    fn trailing(&self, column: usize, row: usize) -> f64 {
+        if column + 1 == self.columns() {
+            return self.root(row);
+        }
+        let (scale, shift) = self.frame.terms(column);
+        (self.response[row] * scale - shift) * self.root(row)
+    }
+
+    fn gather_dense<T: Element>(
+        &self,
+        values: &[T],
+        (row_step, column_step): (usize, usize),
+        columns: &[usize],
+        width: usize,
+        out: &mut [f64],
+    ) {
+        let (Some(&first), Some(&last), false) = (columns.first(), columns.last(), self.rows.is_empty())
+        else {
+            return;
+        };
+        let height = self.rows.len();
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                if row_step != 1 && width % 4 == 0 && last - first + 1 == columns.len() {
+                    return self.gather_rows(values, row_step, first..last + 1, width, out);
+                }
+                for (strip, columns) in out.chunks_mut(height * width).zip(columns.chunks(width)) {
+                    let (fours, rest) = columns.as_chunks::<4>();
+                    for (four, &columns) in fours.iter().enumerate() {
+                        self.gather_columns(
+                            values,
+                            (row_step, column_step),
+                            columns,
+                            width,
+                            &mut strip[4 * four..],
+                        );
+                    }
+                    for (c, &column) in (4 * fours.len()..).zip(rest) {
+                        self.gather_columns(
+                            values,
+                            (row_step, column_step),
+                            [column],
+                            width,
+                            &mut strip[c..],
+                        );
+                    }
+                }
+            },
+        );
+    }
+
+    /// Several columns at a time, so that each row of the strip takes one vector store.
+    #[inline(always)]
+    fn gather_columns<T: Element, const N: usize>(
+        &self,
+        values: &[T],
+        (row_step, column_step): (usize, usize),
+        columns: [usize; N],
+        width: usize,
+        out: &mut [f64],
+    ) {
+        let span = self.rows[self.rows.len() - 1] * row_step + 1;
+        let sources = columns.map(|column| &values[column * column_step..][..span]);
+        let scale = columns.map(|column| self.frame.terms(column).0);
+        let shift = columns.map(|column| self.frame.terms(column).1);
+        for (k, &row) in self.rows.iter().enumerate() {
+            let root = self.root(row);
+            let cells: [f64; N] = std::array::from_fn(|c| sources[c][row * row_step].into());
+            let cells: [f64; N] = std::array::from_fn(|c| (cells[c] * scale[c] - shift[c]) * root);
+            out[k * width..][..N].copy_from_slice(&cells);
+        }
+    }
+
+    /// Neighbouring columns of a row-major matrix, reading each row once.
+    #[inline(always)]
+    fn gather_rows<T: Element>(
+        &self,
+        values: &[T],
+        row_step: usize,
+        columns: std::ops::Range<usize>,
+        width: usize,
+        out: &mut [f64],
+    ) {
+        let height = self.rows.len();
+        let (scale, shift) = (&self.frame.scale[columns.clone()], &self.frame.shift[columns.clone()]);
+        let (scales, shifts) = (scale.as_chunks::<4>().0, shift.as_chunks::<4>().0);
+        for (k, &row) in self.rows.iter().enumerate() {
+            let root = self.root(row);
+            let framed = |value: T, scale: f64, shift: f64| (value.into() * scale - shift * scale) * root;
+            let (fours, rest) = values[row * row_step..][columns.clone()].as_chunks::<4>();
+            let (mut strip, mut c) = (k * width, 0);
+            for ((four, scale), shift) in fours.iter().zip(scales).zip(shifts) {
+                let cells: [f64; 4] = std::array::from_fn(|i| framed(four[i], scale[i], shift[i]));
+                out[strip + c..][..4].copy_from_slice(&cells);
+                c += 4;
+                if c == width {
+                    (strip, c) = (strip + height * width, 0);
+                }
+            }
+            for (i, &value) in rest.iter().enumerate() {
+                let column = 4 * fours.len() + i;
+                out[strip + c + i] = framed(value, scale[column], shift[column]);
+            }
+        }
+    }
+}
+
+/// Reads U a column at a time, passing over the zeros of a sparse X.
+#[derive(Debug)]
+pub struct ColumnReader<'a> {
+    x: &'a Matrix<'a>,
+    sample: Sample<'a>,
+    span: std::ops::Range<usize>,
+    /// For each row in `span`, its position in the sample. Empty where the sample has all of them, or X is dense.
+    positions: Vec<u32>,
+}
+
+impl<'a> ColumnReader<'a> {
+    const ABSENT: u32 = u32::MAX;
+
+    /// Prepares to read `sample`, in time proportional to the range of its rows.
+    pub fn new(x: &'a Matrix<'a>, sample: Sample<'a>) -> Self {
+        let span =
+            sample.rows.first().zip(sample.rows.last()).map_or(0..0, |(&first, &last)| first..last + 1);
+        let mut positions = Vec::new();
+        if x.dense().is_none() && span.len() > sample.rows.len() {
+            positions = vec![Self::ABSENT; span.len()];
+            sample.rows.iter().zip(0..).for_each(|(row, k)| positions[row - span.start] = k);
+        }
+        Self { x, sample, span, positions }
+    }
+
+    /// Whether [`visit`](Self::visit) may pass over some rows of this column.
+    pub fn is_sparse(&self, column: usize) -> bool {
+        self.x.dense().is_none() && column < self.x.columns() && self.sample.frame.shift[column] == 0.0
+    }
+
+    /// Visits (k, U[k, column]) by ascending k.
+    #[inline(always)]
+    pub fn visit(&self, column: usize, mut visit: impl FnMut(usize, f64)) {
+        let sample = &self.sample;
+        if column >= self.x.columns() {
+            return sample
+                .rows
+                .iter()
+                .enumerate()
+                .for_each(|(k, &row)| visit(k, sample.trailing(column, row)));
+        }
+        let (scale, shift) = sample.frame.terms(column);
+        self.visit_raw(column, !self.is_sparse(column), |k, row, value| {
+            visit(k, (value * scale - shift) * sample.root(row));
+        });
+    }
+
+    /// Visits (k, row, value) of a predictor as it is stored; with `zeros`, the cells that are not stored too.
+    #[inline(always)]
+    pub(crate) fn visit_raw(&self, column: usize, zeros: bool, mut visit: impl FnMut(usize, usize, f64)) {
+        let rows = self.sample.rows;
+        let Storage::Sparse(sparse) = &self.x.storage else {
+            return rows.iter().enumerate().for_each(|(k, &row)| visit(k, row, self.x.get(row, column)));
+        };
+        let mut next = if zeros { 0 } else { usize::MAX };
+        sparse.visit(column, self.span.clone(), |row, value| {
+            let offset = row - self.span.start;
+            let k = self.positions.get(offset).map_or(offset, |&k| k as usize);
+            if k != Self::ABSENT as usize {
+                if zeros {
+                    (next..k).for_each(|k| visit(k, rows[k], 0.0));
+                    next = k + 1;
+                }
+                visit(k, row, value);
+            }
+        });
+        (next..rows.len()).for_each(|k| visit(k, rows[k], 0.0));
+    }
+}

@@ -1,0 +1,78 @@
+/// The result of anything in shrink that can be refused.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a job was refused or could not finish. Rows and columns count from 0.
+///
+/// A problem that is merely hard is no error: see [`Model::converged`](crate::Model::converged).
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("{what} has length {actual}, but {expected} values are needed")]
+    Length { what: &'static str, expected: usize, actual: usize },
+
+    #[error("there is nothing to fit: the data has no {what}")]
+    Empty { what: &'static str },
+
+    #[error("x holds {value} in row {row}, column {column}; remove or fill in that value")]
+    NonFiniteCell { row: usize, column: usize, value: f64 },
+
+    #[error("{what} is {value} in row {row}; remove or fill in that value")]
+    NonFinite { what: &'static str, row: usize, value: f64 },
+
+    #[error("the weight of row {row} is {value}; weights must be 0 or more")]
+    NegativeWeight { row: usize, value: f64 },
+
+    #[error("the sparse matrix is malformed: {0}")]
+    MalformedSparse(String),
+
+    #[error(
+        "alpha is {0}, but must lie between 0 (ridge) and 1 (lasso); the strength of the penalty is lambda"
+    )]
+    Alpha(f64),
+
+    #[error("lambda is {0}, but must be finite and 0 or more")]
+    Lambda(f64),
+
+    #[error("the penalty factor of column {column} is {value}, but must be finite and 0 or more")]
+    PenaltyFactor { column: usize, value: f64 },
+
+    #[error("no coefficient of column {column} lies between its lower bound {lower} and upper bound {upper}")]
+    CrossedBounds { column: usize, lower: f64, upper: f64 },
+
+    #[error("{name} is {value}, but must be {allowed}")]
+    Setting { name: &'static str, value: f64, allowed: &'static str },
+
+    #[error("{folds} folds were asked for, but there are only {available} {what}; use fewer folds")]
+    TooManyFolds { folds: usize, available: usize, what: &'static str },
+
+    #[error("{0}")]
+    Unsupported(String),
+
+    #[error("{what} is too large for a 64-bit number; rescale the data")]
+    Overflow { what: &'static str },
+
+    #[error(
+        "{what} would need {:.0} MB, but the memory budget is {:.0} MB; ask for less, or raise the budget",
+        *.needed as f64 / 1e6, *.budget as f64 / 1e6
+    )]
+    Memory { what: &'static str, needed: u64, budget: u64 },
+
+    #[error(
+        "no GPU is available ({0}); install a Vulkan, Metal or DirectX 12 driver, or use the CPU backend"
+    )]
+    NoAdapter(String),
+
+    #[error("the GPU failed ({0}); use the CPU backend")]
+    Device(String),
+
+    #[error("the problem is too ill-conditioned for products in 32 bits")]
+    Stalled,
+
+    #[error("the job was cancelled")]
+    Cancelled,
+}
+
+pub(crate) fn check_length(what: &'static str, expected: usize, actual: usize) -> Result<()> {
+    if expected == actual { Ok(()) } else { Err(Error::Length { what, expected, actual }) }
+}

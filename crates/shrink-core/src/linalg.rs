@@ -1,0 +1,81 @@
+//! The few calls into faer. All are sequential, since the callers are already spread over threads.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, ColMut, MatMut, MatRef, Par};
+use nalgebra::DMatrix;
+
+use crate::{Error, Result};
+
+/// A matrix as faer sees it.
+pub fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+/// Values that lie row after row, as faer sees them.
+pub fn row_major(values: &[f64], rows: usize, columns: usize) -> MatRef<'_, f64> {
+    MatRef::from_row_major_slice(values, rows, columns)
+}
+
+/// out += left · right.
+pub fn add_product(out: &mut DMatrix<f64>, left: MatRef<f64>, right: MatRef<f64>) {
+    matmul(view_mut(out), Accum::Add, left, right, 1.0, Par::Seq);
+}
+
+/// left · right.
+pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> DMatrix<f64> {
+    let mut out = DMatrix::zeros(left.nrows(), right.ncols());
+    add_product(&mut out, left, right);
+    out
+}
+
+/// The eigenvalues and eigenvectors of a positive semi-definite matrix, without those that rounding cannot tell
+/// from zero.
+#[derive(Clone, Debug)]
+pub struct Spectrum {
+    /// The eigenvalues that count, ascending.
+    pub values: Vec<f64>,
+    /// Their eigenvectors.
+    pub vectors: DMatrix<f64>,
+    /// The eigenvectors whose eigenvalues count as zero.
+    pub null: DMatrix<f64>,
+}
+
+impl Spectrum {
+    /// Decomposes a matrix, of which only the lower triangle is read.
+    pub fn of(matrix: &DMatrix<f64>) -> Result<Self> {
+        let size = matrix.nrows();
+        let (mut values, mut vectors) = (vec![0.0; size], DMatrix::zeros(size, size));
+        let room =
+            self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
+        self_adjoint_evd(
+            view(matrix),
+            ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
+            Some(view_mut(&mut vectors)),
+            Par::Seq,
+            MemStack::new(&mut MemBuffer::new(room)),
+            Default::default(),
+        )
+        .map_err(|_| Error::Overflow { what: "a product of columns" })?;
+        let floor =
+            values.last().map_or(0.0, |largest| largest * f64::EPSILON * (16.0 + 4.0 * (size as f64).sqrt()));
+        let zeros = values.partition_point(|&value| value <= floor);
+        let null = vectors.columns(0, zeros).into_owned();
+        Ok(Self { values: values.split_off(zeros), vectors: vectors.remove_columns(0, zeros), null })
+    }
+
+    /// Column i is (A + shifts[i] · I)⁻¹ · right[:, i], within the span of A.
+    pub fn solve(&self, shifts: &[f64], right: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut rotated = product(view(&self.vectors).transpose(), view(right));
+        for (mut column, shift) in rotated.column_iter_mut().zip(shifts) {
+            column.iter_mut().zip(&self.values).for_each(|(cell, value)| *cell /= value + shift);
+        }
+        product(view(&self.vectors), view(&rotated))
+    }
+}

@@ -1,0 +1,158 @@
+//! Vector kernels that the finish and the CPU backend share. Each must be inlined into a [`vectorized!`] block.
+
+pub use pulp::Simd;
+
+/// Runs a block with `$simd` bound to the best instruction set of this processor.
+///
+/// A closure cannot be generic over the instruction set, so the block's inputs are listed with their types.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! vectorized {
+    (|$simd:ident, $($name:ident: $type:ty),*| -> $output:ty $body:block) => {{
+        struct Block<'a>(::std::marker::PhantomData<&'a ()>, ($($type,)*));
+        impl<'a> pulp::WithSimd for Block<'a> {
+            type Output = $output;
+            #[inline(always)]
+            fn with_simd<S: pulp::Simd>(self, $simd: S) -> $output {
+                let ($($name,)*) = self.1;
+                $body
+            }
+        }
+        pulp::Arch::new().dispatch(Block(::std::marker::PhantomData, ($($name,)*)))
+    }};
+}
+
+/// Below this length, adding up the lanes costs more than the lanes save.
+const SHORT: usize = 8;
+
+/// All dot products of M vectors with N others, over their first `length` elements.
+#[inline(always)]
+pub fn dots<S: Simd, const M: usize, const N: usize>(
+    simd: S,
+    left: [&[f64]; M],
+    right: [&[f64]; N],
+    length: usize,
+) -> [[f64; N]; M] {
+    let mut totals = [[0.0; N]; M];
+    let vectors = if length < SHORT { 0 } else { length / S::F64_LANES };
+    if vectors > 0 {
+        let (mut a, mut b): ([&[S::f64s]; M], [&[S::f64s]; N]) = ([&[]; M], [&[]; N]);
+        for m in 0..M {
+            a[m] = &S::as_simd_f64s(left[m]).0[..vectors];
+        }
+        for n in 0..N {
+            b[n] = &S::as_simd_f64s(right[n]).0[..vectors];
+        }
+        let mut sums = [[simd.splat_f64s(0.0); N]; M];
+        for at in 0..vectors {
+            for m in 0..M {
+                for n in 0..N {
+                    sums[m][n] = simd.mul_add_e_f64s(a[m][at], b[n][at], sums[m][n]);
+                }
+            }
+        }
+        for m in 0..M {
+            for n in 0..N {
+                totals[m][n] = simd.reduce_sum_f64s(sums[m][n]);
+            }
+        }
+    }
+    for at in vectors * S::F64_LANES..length {
+        for m in 0..M {
+            for n in 0..N {
+                totals[m][n] += left[m][at] * right[n][at];
+            }
+        }
+    }
+    totals
+}
+
+/// The dot product of `a` with as much of `b`.
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    // Four independent sums hide the latency of the multiply-add.
+    let step = 4 * S::F64_LANES;
+    let whole = a.len() / step * step;
+    let mut total = 0.0;
+    if whole > 0 {
+        let mut sums = [simd.splat_f64s(0.0); 4];
+        let (a, b) = (S::as_simd_f64s(&a[..whole]).0, S::as_simd_f64s(&b[..whole]).0);
+        for (a, b) in a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0) {
+            for lane in 0..4 {
+                sums[lane] = simd.mul_add_e_f64s(a[lane], b[lane], sums[lane]);
+            }
+        }
+        let pairs = (simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+        total = simd.reduce_sum_f64s(simd.add_f64s(pairs.0, pairs.1));
+    }
+    total + dots(simd, [&a[whole..]], [&b[whole..]], a.len() - whole)[0][0]
+}
+
+/// out += Σ factors[m] · sources[m].
+#[inline(always)]
+pub fn add_scaled<S: Simd, const M: usize>(
+    simd: S,
+    out: &mut [f64],
+    factors: [f64; M],
+    sources: [&[f64]; M],
+) {
+    let (vectors, rest) = S::as_mut_simd_f64s(out);
+    let mut from: [&[S::f64s]; M] = [&[]; M];
+    let mut by = [simd.splat_f64s(0.0); M];
+    for m in 0..M {
+        from[m] = &S::as_simd_f64s(sources[m]).0[..vectors.len()];
+        by[m] = simd.splat_f64s(factors[m]);
+    }
+    for (at, out) in vectors.iter_mut().enumerate() {
+        let mut sum = *out;
+        for m in 0..M {
+            sum = simd.mul_add_e_f64s(by[m], from[m][at], sum);
+        }
+        *out = sum;
+    }
+    for (at, out) in (vectors.len() * S::F64_LANES..).zip(rest) {
+        for m in 0..M {
+            *out += factors[m] * sources[m][at];
+        }
+    }
+}
+
+/// out[i] = vector(i) · `other`, four vectors at a time.
+#[inline(always)]
+pub(crate) fn dot_each<'a, S: Simd>(
+    simd: S,
+    vector: impl Fn(usize) -> &'a [f64],
+    other: &[f64],
+    out: &mut [f64],
+) {
+    let (fours, rest) = out.as_chunks_mut::<4>();
+    for (i, out) in (0..).step_by(4).zip(&mut *fours) {
+        [*out] = dots(simd, [other], [vector(i), vector(i + 1), vector(i + 2), vector(i + 3)], other.len());
+    }
+    for (i, out) in (4 * fours.len()..).zip(rest) {
+        *out = dot(simd, other, vector(i));
+    }
+}
+
+/// out += Σ factors[i] · vector(i), four vectors at a time.
+#[inline(always)]
+pub(crate) fn add_each<'a, S: Simd>(
+    simd: S,
+    vector: impl Fn(usize) -> &'a [f64],
+    factors: &[f64],
+    out: &mut [f64],
+) {
+    let (fours, rest) = factors.as_chunks::<4>();
+    for (i, &factors) in (0..).step_by(4).zip(fours) {
+        add_scaled(simd, out, factors, [vector(i), vector(i + 1), vector(i + 2), vector(i + 3)]);
+    }
+    for (i, &factor) in (4 * fours.len()..).zip(rest) {
+        add_scaled(simd, out, [factor], [vector(i)]);
+    }
+}
+
+/// The largest magnitude, or 0 for no values.
+#[inline]
+pub(crate) fn largest(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |most, value| if value.abs() > most { value.abs() } else { most })
+}

@@ -1,0 +1,130 @@
+//! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
+
+use crate::simd::{Simd, add_each, add_scaled, dot, dot_each};
+
+/// One standardized column z = values − centre · e, where e is the unit vector along √w.
+///
+/// Keeping the centre apart leaves a sparse column sparse. It is either 0 or e · values.
+#[derive(Clone, Debug)]
+pub(crate) struct Column {
+    /// The rows of `values`, or `None` where the column is dense.
+    pub positions: Option<Box<[u32]>>,
+    pub values: Box<[f64]>,
+    pub centre: f64,
+}
+
+/// A matrix Z of standardized columns, each dense or sparse.
+#[derive(Clone, Debug)]
+pub struct Columns {
+    pub(crate) columns: Vec<Column>,
+    /// The unit vector e.
+    pub(crate) ones: Vec<f64>,
+    pub(crate) sparse: bool,
+}
+
+/// A combination of [`Columns`], standing for the vector `values` − `centre` · e.
+#[derive(Clone, Debug, Default)]
+pub struct Residual {
+    values: Vec<f64>,
+    centre: f64,
+}
+
+impl Residual {
+    /// The zero vector for these columns.
+    pub fn zero(columns: &Columns) -> Self {
+        Self { values: vec![0.0; columns.ones.len()], centre: 0.0 }
+    }
+
+    /// A vector that is already centred, if the columns are.
+    pub(crate) fn centred(values: Vec<f64>) -> Self {
+        Self { values, centre: 0.0 }
+    }
+
+    pub(crate) fn clear(&mut self, columns: &Columns) {
+        self.values.clear();
+        self.values.resize(columns.ones.len(), 0.0);
+        self.centre = 0.0;
+    }
+
+    /// The vector itself.
+    pub(crate) fn into_values(mut self, columns: &Columns) -> Vec<f64> {
+        self.values.iter_mut().zip(&columns.ones).for_each(|(value, one)| *value -= self.centre * one);
+        self.values
+    }
+}
+
+impl Columns {
+    /// z_j · residual.
+    #[inline(always)]
+    pub fn dot<S: Simd>(&self, simd: S, j: usize, residual: &Residual) -> f64 {
+        let column = &self.columns[j];
+        let product = match &column.positions {
+            None => dot(simd, &column.values, &residual.values),
+            Some(positions) => {
+                let ((at, last_at), (values, last)) =
+                    (positions.as_chunks::<4>(), column.values.as_chunks::<4>());
+                let mut sums = [0.0; 4];
+                for (at, values) in at.iter().zip(values) {
+                    for lane in 0..4 {
+                        sums[lane] += values[lane] * residual.values[at[lane] as usize];
+                    }
+                }
+                for (&at, value) in last_at.iter().zip(last) {
+                    sums[0] += value * residual.values[at as usize];
+                }
+                (sums[0] + sums[1]) + (sums[2] + sums[3])
+            }
+        };
+        product - column.centre * residual.centre
+    }
+
+    /// residual += factor · z_j.
+    #[inline(always)]
+    pub fn add<S: Simd>(&self, simd: S, j: usize, factor: f64, residual: &mut Residual) {
+        let column = &self.columns[j];
+        match &column.positions {
+            None => add_scaled(simd, &mut residual.values, [factor], [&column.values]),
+            Some(positions) => {
+                let values = &mut residual.values[..];
+                positions
+                    .iter()
+                    .zip(&column.values)
+                    .for_each(|(&at, value)| values[at as usize] += factor * value);
+            }
+        }
+        residual.centre += factor * column.centre;
+    }
+
+    /// out[i] = z_{which[i]} · residual.
+    #[inline(always)]
+    pub(crate) fn dot_each<S: Simd>(&self, simd: S, which: &[usize], residual: &Residual, out: &mut [f64]) {
+        if !self.sparse {
+            return dot_each(simd, |i| &self.columns[which[i]].values, &residual.values, out);
+        }
+        for (out, &j) in out.iter_mut().zip(which) {
+            *out = self.dot(simd, j, residual);
+        }
+    }
+
+    /// residual += Σ factors[i] · z_{which[i]}.
+    #[inline(always)]
+    pub(crate) fn add_each<S: Simd>(
+        &self,
+        simd: S,
+        which: &[usize],
+        factors: &[f64],
+        residual: &mut Residual,
+    ) {
+        if !self.sparse {
+            return add_each(simd, |i| &self.columns[which[i]].values, factors, &mut residual.values);
+        }
+        for (&factor, &j) in factors.iter().zip(which) {
+            self.add(simd, j, factor, residual);
+        }
+    }
+
+    /// The number of values stored in the columns `which`.
+    pub(crate) fn stored(&self, which: &[usize]) -> usize {
+        which.iter().map(|&j| self.columns[j].values.len()).sum()
+    }
+}

@@ -1,0 +1,85 @@
+//! The penalty on one coefficient, and all that the solvers need to know of it.
+
+/// The weights of the two penalties. Every convention for λ and α is a conversion to this pair.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Strength {
+    /// The weight of |β|.
+    pub l1: f64,
+    /// The weight of β²/2.
+    pub l2: f64,
+}
+
+/// The penalty l1 · lasso · |β| + l2 · ridge · β²/2, for lower ≤ β ≤ upper.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    /// This coefficient's share of l1.
+    pub lasso: f64,
+    /// This coefficient's share of l2.
+    pub ridge: f64,
+    /// The least value allowed, which may be −∞.
+    pub lower: f64,
+    /// The greatest value allowed, which may be ∞.
+    pub upper: f64,
+}
+
+impl Term {
+    /// The plain elastic net, without bounds.
+    pub const PLAIN: Self = Self { lasso: 1.0, ridge: 1.0, lower: f64::NEG_INFINITY, upper: f64::INFINITY };
+
+    /// One step of coordinate descent: the best β with the others fixed, given `gradient` = c − Gβ.
+    ///
+    /// ```text
+    /// β ← clamp(soft(gradient + β, l1 · lasso) / (1 + l2 · ridge))
+    /// ```
+    #[inline(always)]
+    pub fn minimise(&self, beta: f64, gradient: f64, strength: Strength) -> f64 {
+        let (target, threshold) = (gradient + beta, strength.l1 * self.lasso);
+        let soft = target - target.min(threshold).max(-threshold);
+        (soft / (1.0 + strength.l2 * self.ridge)).max(self.lower).min(self.upper)
+    }
+
+    /// How fast the objective falls as β moves: positive upwards, negative downwards, and 0 at an optimum.
+    ///
+    /// Its magnitude is this coefficient's violation of the optimality conditions.
+    #[inline(always)]
+    pub(crate) fn pull(&self, beta: f64, gradient: f64, strength: Strength) -> f64 {
+        let (smooth, threshold) = (gradient - strength.l2 * self.ridge * beta, strength.l1 * self.lasso);
+        let up = if beta >= 0.0 { smooth - threshold } else { smooth + threshold };
+        let down = if beta > 0.0 { smooth - threshold } else { smooth + threshold };
+        if up > 0.0 && beta < self.upper {
+            up
+        } else if down < 0.0 && beta > self.lower {
+            down
+        } else {
+            0.0
+        }
+    }
+
+    /// The slope of the penalty at β, on the `side` (±1) of zero.
+    #[inline(always)]
+    pub(crate) fn slope(&self, beta: f64, side: f64, strength: Strength) -> f64 {
+        strength.l1 * self.lasso * side + strength.l2 * self.ridge * beta
+    }
+
+    /// The interval on the `side` (±1) of zero within which the penalty is smooth.
+    #[inline(always)]
+    pub(crate) fn segment(&self, side: f64, strength: Strength) -> (f64, f64) {
+        if strength.l1 * self.lasso == 0.0 {
+            (self.lower, self.upper)
+        } else if side > 0.0 {
+            (self.lower.max(0.0), self.upper)
+        } else {
+            (self.lower, self.upper.min(0.0))
+        }
+    }
+
+    /// The allowed value nearest to zero.
+    pub(crate) fn rest(&self) -> f64 {
+        0f64.max(self.lower).min(self.upper)
+    }
+
+    /// The same term, with the coefficient unable to leave its rest.
+    pub(crate) fn pinned(self) -> Self {
+        Self { lower: self.rest(), upper: self.rest(), ..self }
+    }
+}

@@ -1,0 +1,108 @@
+//! Products with a dense matrix.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use shrink_core::backend::{Design, Sample};
+use shrink_core::{Matrix, Result, linalg};
+
+use crate::tile::{self, HEIGHT, Scratch};
+use crate::{gram, zeros};
+
+/// The columns gathered at a time.
+const PANEL: usize = 96;
+
+pub struct DenseDesign<'a>(pub &'a Matrix<'a>);
+
+impl Design for DenseDesign<'_> {
+    fn gram(&self, samples: &[Sample]) -> Result<Vec<DMatrix<f64>>> {
+        Ok(gram::grams(self.0, samples))
+    }
+
+    fn combine(
+        &self,
+        sample: Sample,
+        columns: &[usize],
+        coefficients: &DMatrix<f64>,
+    ) -> Result<DMatrix<f64>> {
+        let (rows, models) = (sample.rows.len(), coefficients.ncols());
+        let combine_block = |scratch: &mut Scratch, top: usize| {
+            let block = sample.slice(top..rows.min(top + HEIGHT));
+            let mut product = zeros(block.rows.len(), models);
+            for (panel, columns) in columns.chunks(PANEL).enumerate() {
+                let width = columns.len().next_multiple_of(4);
+                let cells = scratch.get(width * block.rows.len());
+                block.gather(self.0, columns, width, cells);
+                let cells = linalg::row_major(cells, block.rows.len(), width).subcols(0, columns.len());
+                let factors = linalg::view(coefficients).subrows(panel * PANEL, columns.len());
+                linalg::add_product(&mut product, cells, factors);
+            }
+            product
+        };
+        let tops = (0..rows).into_par_iter().step_by(HEIGHT);
+        let blocks: Vec<_> = tops.map_init(Scratch::default, combine_block).collect();
+        let mut product = Vec::with_capacity(rows * models);
+        for model in 0..models {
+            blocks.iter().for_each(|block| product.extend_from_slice(block.column(model).as_slice()));
+        }
+        Ok(DMatrix::from_vec(rows, models, product))
+    }
+
+    fn correlate(
+        &self,
+        sample: Sample,
+        columns: Range<usize>,
+        residuals: &DMatrix<f64>,
+    ) -> Result<DMatrix<f64>> {
+        let (x, width) = (self.0, tile::width());
+        let (rows, models) = residuals.shape();
+        let mut product = zeros(models, columns.len());
+        if product.is_empty() || rows == 0 {
+            return Ok(product);
+        }
+        // Long runs down a column are what the processor fetches ahead best.
+        let (height, group) = match x.dense().is_some_and(|dense| dense.row_step == 1) {
+            true => (rows.div_ceil(rows.div_ceil(2 * HEIGHT)), width),
+            false => (rows.div_ceil(rows.div_ceil(HEIGHT / 2)), PANEL),
+        };
+        let across = models.next_multiple_of(width);
+        let mut packed = Scratch::default();
+        let packed = packed.get(across * rows);
+        packed.par_chunks_mut(across * height).enumerate().for_each(|(block, cells)| {
+            let count = cells.len() / across;
+            for model in 0..models {
+                let source = &residuals.as_slice()[model * rows + block * height..][..count];
+                let cells = cells[model / width * width * count + model % width..].iter_mut().step_by(width);
+                cells.zip(source).for_each(|(cell, value)| *cell = *value);
+            }
+        });
+
+        let groups = product.as_mut_slice().par_chunks_mut(group * models).enumerate();
+        groups.with_min_len(1 + (1 << 16) / (group * rows)).for_each_init(
+            || (Scratch::default(), Vec::new()),
+            |(scratch, which), (index, out)| {
+                let first = columns.start + index * group;
+                which.clear();
+                which.extend(first..first + out.len() / models);
+                for (block, packed) in packed.chunks(across * height).enumerate() {
+                    let block = sample.slice(block * height..rows.min((block + 1) * height));
+                    let cells = scratch.get(which.len().next_multiple_of(width) * block.rows.len());
+                    block.gather(x, which, width, cells);
+                    for (j, data) in tile::strips(cells, which.len(), width).enumerate() {
+                        for (i, residuals) in tile::strips(packed, models, width).enumerate() {
+                            tile::add_product(
+                                residuals,
+                                data,
+                                false,
+                                &mut out[(j * models + i) * width..],
+                                models,
+                            );
+                        }
+                    }
+                }
+            },
+        );
+        Ok(product)
+    }
+}

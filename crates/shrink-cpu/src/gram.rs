@@ -1,0 +1,109 @@
+//! UᵀU for several samples of a dense matrix, in one pass over it.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use shrink_core::Matrix;
+use shrink_core::backend::Sample;
+
+use crate::tile::{self, HEIGHT, Scratch, Strip};
+use crate::zeros;
+
+/// Samples read side by side. Folds interleave, so a piece of X that is fetched for one serves the others.
+const SIDE_BY_SIDE: usize = 16;
+
+/// The columns of one task. Their strips stay in the second-level cache while the other strips pass by.
+const PANEL: usize = 96;
+
+/// The most values that all partial sums together may hold.
+const PARTIAL_SUMS: usize = 1 << 20;
+
+pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
+    let mut grams: Vec<_> =
+        samples.chunks(SIDE_BY_SIDE).flat_map(|samples| lower_grams(x, samples)).collect();
+    grams.par_iter_mut().with_min_len(1 + (1 << 14) / x.columns().pow(2).max(1)).for_each(mirror);
+    grams
+}
+
+/// A few columns make too few tasks, so the rows are split into parts as well, whose sums are added in order.
+fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
+    let size = x.columns() + 2;
+    let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(HEIGHT)).max().unwrap_or(0);
+    let parts = (PARTIAL_SUMS / (samples.len() * size * size)).min(steps / 4).clamp(1, 64);
+    let columns: Vec<usize> = (0..size).collect();
+    let sum_part = |scratch: &mut Scratch, part: usize| {
+        let mut grams: Vec<_> = samples.iter().map(|_| zeros(size, size)).collect();
+        for step in part * steps / parts..(part + 1) * steps / parts {
+            let share =
+                |sample: &Sample| sample.rows.len() * step / steps..sample.rows.len() * (step + 1) / steps;
+            let slices: Vec<_> = samples.iter().map(|sample| sample.slice(share(sample))).collect();
+            add_step(x, &slices, &columns, scratch, &mut grams, parts >= 16);
+        }
+        grams
+    };
+    let sums: Vec<_> = (0..parts).into_par_iter().map_init(Scratch::default, sum_part).collect();
+    let add = |mut total: Vec<DMatrix<f64>>, part: Vec<DMatrix<f64>>| {
+        total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+        total
+    };
+    sums.into_iter().reduce(add).unwrap_or_default()
+}
+
+/// Adds the products of at most [`HEIGHT`] rows of each sample to the lower triangles.
+fn add_step(
+    x: &Matrix,
+    samples: &[Sample],
+    columns: &[usize],
+    scratch: &mut Scratch,
+    grams: &mut [DMatrix<f64>],
+    threads_busy: bool,
+) {
+    let (size, width) = (columns.len(), tile::width());
+    let tops: Vec<usize> = [0].into_iter().chain(samples.iter().map(|sample| sample.rows.len())).collect();
+    let tops: Vec<usize> = (1..=tops.len()).map(|count| tops[..count].iter().sum()).collect();
+    let height = tops[samples.len()];
+    let grain = if threads_busy || height * size * size < 1 << 20 { usize::MAX } else { 1 };
+
+    // A group of columns is gathered for all samples at once, while its cache lines are near.
+    let group = if x.dense().is_some_and(|dense| dense.row_step == 1) { width } else { PANEL };
+    let cells = scratch.get(size.next_multiple_of(width) * height);
+    cells.par_chunks_mut(group * height).zip(columns.par_chunks(group)).with_min_len(grain).for_each(
+        |(cells, columns)| {
+            for (sample, top) in samples.iter().zip(&tops) {
+                sample.gather(x, columns, width, &mut cells[top * columns.len().next_multiple_of(width)..]);
+            }
+        },
+    );
+    let strip = |sample: usize, column: usize| {
+        let (first, rows) = (column / group * group, samples[sample].rows.len());
+        let across = group.min(size - first).next_multiple_of(width);
+        let start = first * height + tops[sample] * across + (column - first) * rows;
+        Strip { cells: &cells[start..][..rows * width], columns: width.min(size - column) }
+    };
+
+    grams.par_iter_mut().enumerate().with_min_len(grain).for_each(|(sample, gram)| {
+        let panels = gram.as_mut_slice().par_chunks_mut(PANEL * size).enumerate();
+        panels.with_min_len(grain).with_max_len(grain).for_each(|(panel, out)| {
+            let first = panel * PANEL;
+            for i in (first..size).step_by(width) {
+                for j in (first..=i.min(first + PANEL - 1)).step_by(width) {
+                    let out = &mut out[(j - first) * size + i..];
+                    tile::add_product(strip(sample, i), strip(sample, j), i == j, out, size);
+                }
+            }
+        });
+    });
+}
+
+/// Copies the lower triangle to the upper, in blocks that stay in the cache.
+fn mirror(gram: &mut DMatrix<f64>) {
+    const BLOCK: usize = 16;
+    let size = gram.nrows();
+    let cells = gram.as_mut_slice();
+    for first in (0..size).step_by(BLOCK) {
+        for i in first + 1..size {
+            for j in first..i.min(first + BLOCK) {
+                cells[i * size + j] = cells[j * size + i];
+            }
+        }
+    }
+}

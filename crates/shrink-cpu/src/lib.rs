@@ -1,0 +1,41 @@
+//! The CPU backend of shrink: products and coordinate descent on SIMD and threads.
+//!
+//! The instruction set is chosen at run time, and the threads are those of the current rayon pool. Work is split
+//! by the shape of the data alone, so results have the same bits at any number of threads.
+
+mod dense;
+mod descent;
+mod gram;
+mod sparse;
+mod tile;
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use shrink_core::backend::{Descent, Design};
+use shrink_core::{Backend, Device, Matrix, Precision, Result};
+
+/// The CPU backend.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cpu;
+
+impl Backend for Cpu {
+    fn device(&self) -> Device {
+        Device { name: "cpu".to_owned(), precision: Precision::F64, after: None }
+    }
+
+    fn load<'a>(&'a self, x: &'a Matrix<'a>) -> Result<Box<dyn Design + 'a>> {
+        Ok(match x.dense() {
+            Some(_) => Box::new(dense::DenseDesign(x)),
+            None => Box::new(sparse::SparseDesign(x)),
+        })
+    }
+
+    fn descend(&self, problems: &[Descent]) -> Result<Vec<DMatrix<f64>>> {
+        Ok(problems.par_iter().map(descent::descend).collect())
+    }
+}
+
+/// A matrix of zeros whose pages are touched only when they are used.
+fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
+    DMatrix::from_vec(rows, columns, vec![0.0; rows * columns])
+}

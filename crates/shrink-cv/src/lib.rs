@@ -1,0 +1,1 @@
+//! Cross-validation for shrink, over any backend.

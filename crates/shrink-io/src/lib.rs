@@ -1,0 +1,1 @@
+//! Reads tables and encodes their columns for shrink.

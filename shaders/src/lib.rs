@@ -1,0 +1,1 @@
+//! The WGSL sources of shrink's GPU backend.

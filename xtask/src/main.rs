@@ -1,0 +1,2 @@
+//! Development chores: tests, backend equivalence and benchmarks.
+fn main() {}
