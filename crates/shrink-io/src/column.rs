@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::names::tidy;
-use crate::number::{Number, is_missing, is_placeholder};
+use crate::number::{Number, is_missing, is_placeholder, may_be_thousands};
 use crate::roles::Role;
 use crate::{Cell, Error, Notice};
 
@@ -61,7 +61,9 @@ impl Column {
         let value = if self.kind == (Kind::Numbers { decimal_comma: false })
             && let Ok(value) = fast_float2::parse::<f64, _>(cell.trim_ascii())
             && value.is_finite()
-            && (self.seen.point.is_some() || !cell.contains(&b'.'))
+            && (self.seen.point.is_some()
+                || self.seen.either.is_some() && may_be_thousands(cell)
+                || !cell.contains(&b'.'))
         {
             self.seen.numbers += 1;
             value

@@ -14,6 +14,14 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
     PLACEHOLDERS.iter().any(|spelling| spelling.eq_ignore_ascii_case(text))
 }
 
+/// Whether a number that parses as it stands, such as `12.345`, would also parse as thousands.
+pub(crate) fn may_be_thousands(cell: &[u8]) -> bool {
+    match cell.strip_prefix(b"-").unwrap_or(cell) {
+        [b'1'..=b'9', whole @ .., b'.', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] => whole.len() < 3,
+        _ => false,
+    }
+}
+
 /// A cell's value under each decimal mark. `1,234` has two values, `1,5` one.
 pub(crate) struct Number {
     pub point: Option<f64>,
@@ -25,7 +33,7 @@ pub(crate) struct Number {
 impl Number {
     pub fn parse(text: &str) -> Option<Self> {
         let (sign, text) = split_sign(text);
-        let unit = UNITS.into_iter().find(|&unit| text.starts_with(unit) || text.ends_with(unit));
+        let unit = [text.chars().next()?, text.chars().next_back()?].into_iter().find(|c| UNITS.contains(c));
         let bare = unit.and_then(|unit| text.strip_prefix(unit).or(text.strip_suffix(unit)));
         let (inner_sign, digits) = bare.map_or((1.0, text), |bare| split_sign(bare.trim()));
         let [point, comma] =
@@ -43,28 +51,29 @@ fn split_sign(text: &str) -> (f64, &str) {
 
 /// Reads unsigned digits with `mark` as the decimal mark and any other between groups of three.
 fn magnitude(text: &str, mark: char) -> Option<f64> {
-    let (whole, fraction) = text.split_once(mark).unwrap_or((text, ""));
-    let grouped = whole.contains(GROUP_MARKS);
-    let (mut plain, mut length) = ([0; 128], 0);
-    let mut append = |part: &str| {
-        plain.get_mut(length..length + part.len())?.copy_from_slice(part.as_bytes());
-        length += part.len();
-        Some(())
-    };
-    for (at, group) in whole.split(GROUP_MARKS).enumerate() {
-        let sized = if at == 0 {
-            (1..=3).contains(&group.len()) && !group.starts_with('0')
-        } else {
-            group.len() == 3
-        };
-        if group.starts_with(['-', '+']) || grouped && !(sized && group.bytes().all(|b| b.is_ascii_digit())) {
-            return None;
+    let mut plain = [0; 128];
+    let (mut length, mut group, mut grouped, mut in_whole) = (0, 0, false, true);
+    for c in text.chars() {
+        if in_whole && c.is_ascii_digit() {
+            group += 1;
+        } else if in_whole {
+            if grouped && group != 3 || matches!(c, '-' | '+') {
+                return None;
+            }
+            in_whole = c != mark && GROUP_MARKS.contains(&c);
+            if in_whole {
+                if !(1..=3).contains(&group) || plain[0] == b'0' {
+                    return None;
+                }
+                (group, grouped) = (0, true);
+                continue;
+            }
         }
-        append(group)?;
+        *plain.get_mut(length)? = if c == mark { b'.' } else { u8::try_from(c).ok()? };
+        length += 1;
     }
-    if !fraction.is_empty() {
-        append(".")?;
-        append(fraction)?;
+    if grouped && group != 3 {
+        return None;
     }
     fast_float2::parse(&plain[..length]).ok()
 }

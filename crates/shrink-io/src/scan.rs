@@ -2,7 +2,7 @@
 
 use csv::ByteRecord;
 
-use crate::column::{Column, Kind};
+use crate::column::{Column, Kind, Seen};
 use crate::layout::{Layout, Rows};
 use crate::roles::Role;
 use crate::{Cell, Error, Notice, Source};
@@ -23,8 +23,9 @@ pub(crate) fn scan(
     let kinds = settle(&columns, layout.delimiter)?;
     if columns.iter().zip(&kinds).any(|(column, kind)| column.kind != *kind) {
         for (column, kind) in columns.iter_mut().zip(kinds) {
-            (column.kind, column.values, column.spellings, column.seen) =
-                (kind, vec![], <_>::default(), <_>::default());
+            column.values.clear();
+            column.spellings.clear();
+            (column.kind, column.seen) = (kind, Seen::default());
         }
         pass(source, layout, &mut columns)?;
     }

@@ -101,6 +101,10 @@ fn other_numbers_settle_the_decimal_mark() {
     assert_eq!(data("a;y\n1,234;0,5\n7;1\n").x, [1.234, 7.]);
     assert_eq!(data("a,y\n\"1,234\",0.5\n7,1\n").x, [1234., 7.]);
     assert_eq!(data("a,y\n1.234,5\n7,1\n").x, [1.234, 7.]);
+    assert_eq!(data("a;y\n1.234;5\n2.345;5\n1234.567;1\n").x, [1.234, 2.345, 1234.567]);
+    for word in ["1,23,4", "0,123.5", "12 34", "1.2.2024", "--1", "3-4"] {
+        refused(format!("a;y\n1;1\n2;2\n{word};3\n"), &y(), &[word, "not a number"]);
+    }
     refused("a;y\n7;1\n1.234;5\n", &y(), &["line 3", "1.234", "ambiguous"]);
     refused("a,y\n7,1\n\"1,234\",5\n", &y(), &["line 3", "1,234", "ambiguous"]);
     refused("a;y\n1.5;1\n2,5;5\n", &y(), &["1.5", "2,5", "line 3"]);
