@@ -1,0 +1,189 @@
+//! `cargo xtask bench`: the peers and then our backends, on the same data, λ grid and folds.
+
+mod credit;
+mod memory;
+mod options;
+mod ours;
+mod peers;
+mod process;
+mod report;
+mod workloads;
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::data::Data;
+use crate::optimality::{Objective, Solution};
+use options::Device;
+pub use options::Options;
+use ours::Contender;
+use process::Failure;
+use report::{Mark, Row, Standings};
+use workloads::{FOLDS, Job, Rival, Workload};
+
+/// Every tool repeats a job until it has made this many runs or spent `REPEAT_SECONDS`. Its best time counts.
+const MOST_RUNS: usize = 5;
+const REPEAT_SECONDS: f64 = 3.0;
+
+/// About the KKT violation of the peers' defaults on sparse data.
+const LOOSE_TOLERANCE: f64 = 4e-2;
+/// The KKT violation at which glmnet counts as being as accurate as we are.
+const TIGHT_KKT: f64 = 1e-6;
+
+/// A workload with its data.
+pub struct Case<'a> {
+    workload: &'a Workload,
+    data: &'a Data,
+    objective: Objective<'a>,
+    folds: Vec<usize>,
+    /// X by rows, if our backends are to take it so.
+    row_major: Option<Vec<f64>>,
+}
+
+/// Runs the chosen workloads, printing each row as it finishes.
+pub fn run(options: &Options) -> Result<()> {
+    let all = workloads::all();
+    let names: Vec<_> = all.iter().map(|workload| workload.name).chain([credit::NAME]).collect();
+    for filter in options.filter.chunks(1) {
+        let known = names.iter().any(|name| workloads::chosen(name, filter));
+        ensure!(known, "no workload matches `{}`; there are {}", filter[0], names.join(", "));
+    }
+    let chosen = all.iter().filter(|workload| workloads::chosen(workload.name, &options.filter));
+    let chosen: Vec<_> =
+        chosen.map(|standard| Ok((standard, options.reshape(standard)?))).collect::<Result<_>>()?;
+
+    println!("{} threads; each time is the best of up to {MOST_RUNS} runs", rayon::current_num_threads());
+    let contenders = ours::open(&options.backend)?;
+    for (standard, workload) in &chosen {
+        let layout = if options.row_major { ", row-major" } else { "" };
+        let changed = if *standard == workload { "" } else { " (targets are for the standard shape)" };
+        report::heading(workload.name, &format!("{}{layout}{changed}", report::describe(workload)));
+        compare(workload, &contenders, options).with_context(|| format!("in {}", workload.name))?;
+    }
+    if workloads::chosen(credit::NAME, &options.filter) {
+        credit::run(options)?;
+    }
+    Ok(())
+}
+
+fn compare(workload: &Workload, contenders: &[Contender], options: &Options) -> Result<()> {
+    let data = &workload.recipe.generate();
+    let case = Case {
+        workload,
+        data,
+        objective: Objective::new(data),
+        folds: workload.recipe.folds(FOLDS),
+        row_major: options.row_major.then(|| data.to_row_major()).flatten(),
+    };
+    let mut standings = case.time_peers(options);
+    let tightened = workload.equal_accuracy.then(|| case.time_tightened_glmnet(options));
+
+    for contender in contenders {
+        let target = workload.cpu_target.filter(|_| contender.device == Device::Cpu);
+        let fastest = standings.mark(Rival::FastestPeer);
+        let mut rivals = match &tightened {
+            Some(tightened) => {
+                let mark = tightened.mark(Rival::FastestPeer);
+                vec![(mark.map(|mark| Mark { name: "glmnet tightened", ..mark }), target), (fastest, None)]
+            }
+            None => vec![(fastest, target)],
+        };
+        if contender.device == Device::Gpu && !contender.software {
+            rivals.extend(
+                workload.gpu_targets.iter().map(|&(rival, ratio)| (standings.mark(rival), Some(ratio))),
+            );
+        }
+        let seconds = case.time_ours(contender, None, &rivals)?;
+        if contender.device == Device::Cpu {
+            standings.our_cpu = Some(Mark { name: "our CPU backend", seconds, finished: true });
+        }
+        if workload.equal_accuracy {
+            case.time_ours(contender, Some(LOOSE_TOLERANCE), &[(fastest, target)])?;
+        }
+    }
+    standings.warn_of_absentees();
+    Ok(())
+}
+
+impl Case<'_> {
+    fn time_peers(&self, options: &Options) -> Standings {
+        let mut standings = Standings::default();
+        for peer in peers::ALL.iter().filter(|peer| options.wants(peer)) {
+            for mode in (peer.modes)(self.data.columns) {
+                let outcome = peer.run(self, mode, None, options.patience());
+                let missing = matches!(outcome, Err(Failure::NotInstalled));
+                standings.record(peer, mode, outcome.map(|(seconds, models)| self.check(seconds, &models)));
+                if missing {
+                    break;
+                }
+            }
+        }
+        standings
+    }
+
+    /// glmnet's threshold bounds its last step and not the violation, so it is lowered until the violation is small.
+    fn time_tightened_glmnet(&self, options: &Options) -> Standings {
+        let mut standings = Standings::default();
+        if !options.wants(&peers::GLMNET) {
+            return standings;
+        }
+        let attempt = |exponent: i32| -> Result<Row, Failure> {
+            let (seconds, models) =
+                peers::GLMNET.run(self, "naive", Some(10f64.powi(-exponent)), options.patience())?;
+            Ok(Row { notes: vec![format!("thresh = 1e-{exponent}")], ..self.check(seconds, &models) })
+        };
+        let too_loose =
+            |outcome: &Result<Row, _>| outcome.as_ref().is_ok_and(|row| row.kkt > Some(TIGHT_KKT));
+        let outcome = (16..=22).map(attempt).find(|outcome| !too_loose(outcome));
+        let outcome =
+            outcome.unwrap_or_else(|| Err(Failure::Error(format!("it never reached {TIGHT_KKT:e}"))));
+        standings.record(&peers::GLMNET, "tightened", outcome);
+        standings
+    }
+
+    /// Prints our row, with a ratio and any target for each rival that has a time, and returns our time.
+    fn time_ours(
+        &self,
+        contender: &Contender,
+        tolerance: Option<f64>,
+        rivals: &[(Option<Mark>, Option<f64>)],
+    ) -> Result<f64> {
+        // Memory is counted in a run of its own, since counting takes time.
+        let (fitted, peak) = memory::peak(|| contender.fit(self, tolerance));
+        let models = fitted?.solutions();
+        let seconds = best_time(|| {
+            let start = Instant::now();
+            contender.fit(self, tolerance).map(|_fitted| start.elapsed().as_secs_f64())
+        })?;
+
+        let mut row = self.check(seconds, &models);
+        row.tool = format!("{}{}", contender.name, if tolerance.is_some() { ", loosened" } else { "" });
+        row.memory = Some((peak, memory::bound(self.workload, self.data, &models)));
+        if contender.software {
+            row.notes.push("says nothing about a GPU".into());
+        } else {
+            row.notes.extend(rivals.iter().filter_map(|&(mark, target)| Some(mark?.ratio(seconds, target))));
+        }
+        row.print();
+        Ok(seconds)
+    }
+
+    /// A row with the violation of `models`, and with the choice that a cross-validation made.
+    fn check(&self, seconds: f64, models: &[Solution]) -> Row {
+        let notes = match self.workload.job {
+            Job::Path => Vec::new(),
+            Job::Cv => vec![format!("chose α = {}, λ = {:.2e}", models[0].alpha, models[0].lambda)],
+        };
+        Row { seconds, kkt: Some(self.objective.kkt(models)), notes, ..Row::default() }
+    }
+}
+
+/// The least of the times that `run` returns, repeating it as the peer scripts repeat theirs.
+fn best_time<E>(mut run: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
+    let mut times = Vec::new();
+    while times.len() < MOST_RUNS && times.iter().sum::<f64>() < REPEAT_SECONDS {
+        times.push(run()?);
+    }
+    Ok(times.into_iter().fold(f64::INFINITY, f64::min))
+}

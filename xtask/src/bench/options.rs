@@ -1,0 +1,101 @@
+//! The command line of `cargo xtask bench`.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
+
+use super::peers::{self, Peer};
+use super::workloads::{FOLDS, Job, Workload};
+use crate::data::Structure;
+
+/// Where our runs take place.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Device {
+    Cpu,
+    Gpu,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Peers run under $SHRINK_PYTHON and $SHRINK_RSCRIPT, or else python3 and Rscript.")]
+pub struct Options {
+    /// Run the workloads whose names contain one of these; the gpu-* ones run only when named
+    pub filter: Vec<String>,
+    /// Our backends to time [default: cpu, and gpu if there is a hardware adapter]
+    #[arg(long, value_delimiter = ',')]
+    pub backend: Vec<Device>,
+    /// The peers to time [default: all]
+    #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::ALL.iter().map(|peer| peer.name)))]
+    peers: Vec<String>,
+    /// Time no peers
+    #[arg(long, conflicts_with = "peers")]
+    no_peers: bool,
+    /// Give up on a peer after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    patience: u32,
+    /// Shrink the workloads, to try the machinery in seconds
+    #[arg(long)]
+    quick: bool,
+
+    /// The number of rows
+    #[arg(long, help_heading = SHAPE, value_parser = RangedU64ValueParser::<usize>::new().range(FOLDS as u64..1 << 31))]
+    rows: Option<usize>,
+    /// The number of columns
+    #[arg(long, help_heading = SHAPE, value_parser = RangedU64ValueParser::<usize>::new().range(1..1 << 31))]
+    columns: Option<usize>,
+    /// The correlation of dense columns
+    #[arg(long, help_heading = SHAPE, value_parser = unit_interval)]
+    rho: Option<f64>,
+    /// The values of α; a path takes one
+    #[arg(long, help_heading = SHAPE, value_delimiter = ',', value_parser = unit_interval)]
+    alpha: Vec<f64>,
+    /// The seed of the data and the folds
+    #[arg(long, help_heading = SHAPE)]
+    seed: Option<u64>,
+    /// Give our backends dense data by rows; peers still get it by columns
+    #[arg(long, help_heading = SHAPE)]
+    pub row_major: bool,
+}
+
+const SHAPE: &str = "Another shape";
+
+fn unit_interval(text: &str) -> Result<f64> {
+    let value = text.parse()?;
+    ensure!((0.0..=1.0).contains(&value), "it must lie between 0 and 1");
+    Ok(value)
+}
+
+impl Options {
+    pub fn wants(&self, peer: &Peer) -> bool {
+        !self.no_peers && (self.peers.is_empty() || self.peers.iter().any(|name| name == peer.name))
+    }
+
+    pub fn patience(&self) -> Duration {
+        Duration::from_secs(self.patience.into())
+    }
+
+    /// `workload` with the changes that were asked for.
+    pub fn reshape(&self, workload: &Workload) -> Result<Workload> {
+        let mut workload = workload.clone();
+        if self.quick {
+            workload.shrink();
+        }
+        let recipe = workload.recipe;
+        workload.resize(self.rows.unwrap_or(recipe.rows), self.columns.unwrap_or(recipe.columns));
+        workload.recipe.seed = self.seed.unwrap_or(recipe.seed);
+        if let Structure::Autoregressive(rho) | Structure::Equicorrelated(rho) =
+            &mut workload.recipe.structure
+        {
+            *rho = self.rho.unwrap_or(*rho);
+        }
+        if !self.alpha.is_empty() {
+            ensure!(
+                workload.job != Job::Path || self.alpha.len() == 1,
+                "{} is a single path: give --alpha one value, or choose a cross-validation workload",
+                workload.name
+            );
+            workload.alphas.clone_from(&self.alpha);
+        }
+        Ok(workload)
+    }
+}

@@ -1,0 +1,131 @@
+//! The rows of the benchmark's output, and the times that its ratios rest on.
+
+use super::peers::{self, Peer};
+use super::process::Failure;
+use super::workloads::{Job, Rival, Workload};
+use crate::data::{Recipe, Structure};
+
+/// One tool's line under a workload.
+#[derive(Default)]
+pub struct Row {
+    pub tool: String,
+    pub seconds: f64,
+    pub kkt: Option<f64>,
+    /// Peak bytes beyond X, and their bound.
+    pub memory: Option<(usize, usize)>,
+    pub notes: Vec<String>,
+}
+
+impl Row {
+    pub fn print(&self) {
+        let kkt = self.kkt.map_or(String::new(), |kkt| format!("{kkt:.1e}"));
+        let memory = self.memory.map_or(String::new(), |(peak, bound)| {
+            let sign = if peak <= bound { '≤' } else { '>' };
+            format!("{:.1} {sign} {:.0} MB", peak as f64 / 1e6, bound as f64 / 1e6)
+        });
+        line(&self.tool, &format!("{} s", three_digits(self.seconds)), &kkt, &memory, &self.notes.join("; "));
+    }
+}
+
+fn line(tool: &str, time: &str, kkt: &str, memory: &str, notes: &str) {
+    println!("{}", format!("  {tool:<26} {time:>10} {kkt:>8} {memory:>18}  {notes}").trim_end());
+}
+
+fn three_digits(value: f64) -> String {
+    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
+}
+
+/// Starts a workload's table.
+pub fn heading(name: &str, about: &str) {
+    println!("\n{name}: {about}");
+    line("", "time", "KKT", "peak, bound", "");
+}
+
+/// Prints why `tool` has no time.
+pub fn untimed(tool: &str, why: &str) {
+    println!("  {tool:<26} {why}");
+}
+
+/// A workload in a few words.
+pub fn describe(workload: &Workload) -> String {
+    let Recipe { rows, columns, structure, seed } = workload.recipe;
+    let structure = match structure {
+        Structure::Autoregressive(rho) => format!("AR(1) ρ = {rho}"),
+        Structure::Equicorrelated(rho) => format!("all correlations {rho}"),
+        Structure::Sparse(share) => format!("{}% filled", 100.0 * share),
+    };
+    let job = match workload.job {
+        Job::Path => "path",
+        Job::Cv => "cross-validation",
+    };
+    let alphas = match workload.alphas[..] {
+        [alpha] => format!("α = {alpha}"),
+        _ => format!("{} α", workload.alphas.len()),
+    };
+    format!("{rows} × {columns}, {structure}, seed {seed}; {job}, {alphas}, {} λ", workload.n_lambda)
+}
+
+/// A time to compare ours with.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub name: &'static str,
+    pub seconds: f64,
+    /// If not, the run was given up and `seconds` is a lower bound.
+    pub finished: bool,
+}
+
+impl Mark {
+    /// How many times faster a run of `seconds` is, with the target beside it.
+    pub fn ratio(self, seconds: f64, target: Option<f64>) -> String {
+        let over = if self.finished { "" } else { "over " };
+        let target = target.map_or(String::new(), |target| format!(" (target {target}×)"));
+        format!("{over}{}× {}{target}", three_digits(self.seconds / seconds), self.name)
+    }
+}
+
+/// The times so far on one workload.
+#[derive(Default)]
+pub struct Standings {
+    peers: Vec<Mark>,
+    pub our_cpu: Option<Mark>,
+}
+
+impl Standings {
+    /// Prints and keeps the outcome of one run of `peer`.
+    pub fn record(&mut self, peer: &Peer, mode: &str, outcome: Result<Row, Failure>) {
+        let name = peer.name;
+        let tool = if mode.is_empty() { name.to_owned() } else { format!("{name}, {mode}") };
+        match outcome {
+            Ok(row) => {
+                self.peers.push(Mark { name, seconds: row.seconds, finished: true });
+                Row { tool, ..row }.print();
+            }
+            Err(Failure::GaveUp(patience)) => {
+                self.peers.push(Mark { name, seconds: patience.as_secs_f64(), finished: false });
+                untimed(&tool, &format!("given up after {} s", patience.as_secs()));
+            }
+            Err(Failure::NotInstalled) => untimed(name, &format!("skipped: {}", peer.remedy)),
+            Err(Failure::Error(cause)) => untimed(&tool, &format!("failed: {cause}")),
+        }
+    }
+
+    /// The best time of `rival`, if it has one.
+    pub fn mark(&self, rival: Rival) -> Option<Mark> {
+        let peers = self.peers.iter().copied();
+        let by_time = |a: &Mark, b: &Mark| a.seconds.total_cmp(&b.seconds);
+        match rival {
+            Rival::FastestPeer => peers.min_by(by_time),
+            Rival::Peer(name) => peers.filter(|mark| mark.name == name).min_by(by_time),
+            Rival::OurCpu => self.our_cpu,
+        }
+    }
+
+    /// Says so if there were ratios to peers, but a required one did not take part.
+    pub fn warn_of_absentees(&self) {
+        let absent = |peer: &&Peer| peer.required && self.mark(Rival::Peer(peer.name)).is_none();
+        let names: Vec<_> = peers::ALL.iter().filter(absent).map(|peer| peer.name).collect();
+        if !self.peers.is_empty() && !names.is_empty() {
+            println!("  Ratios to the fastest peer do not count without {}.", names.join(", "));
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The table of workloads and their targets.
+
+use crate::data::{Recipe, Structure};
+
+/// The number of folds in every cross-validation.
+pub const FOLDS: usize = 10;
+
+/// What is computed. A new job needs an arm in `ours.rs`, and an entry under its name in each peer script.
+#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Job {
+    /// The whole path at one α; every model is checked.
+    Path,
+    /// Cross-validation over α × λ; the selected model is checked.
+    Cv,
+}
+
+/// Whose time ours is compared with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rival {
+    FastestPeer,
+    Peer(&'static str),
+    OurCpu,
+}
+
+/// A job on generated data, and the speed that it should reach.
+#[derive(Clone, PartialEq)]
+pub struct Workload {
+    pub name: &'static str,
+    pub job: Job,
+    pub recipe: Recipe,
+    pub alphas: Vec<f64>,
+    pub n_lambda: usize,
+    pub lambda_min_ratio: f64,
+    /// The CPU backend's target, as a ratio to the fastest peer.
+    pub cpu_target: Option<f64>,
+    pub gpu_targets: &'static [(Rival, f64)],
+    /// The target holds at equal accuracy: against glmnet tightened, and with our tolerance loosened.
+    pub equal_accuracy: bool,
+}
+
+/// Every workload on generated data.
+#[rustfmt::skip]
+pub fn all() -> Vec<Workload> {
+    use {Job::*, Rival::*, Structure::*};
+    let new = Workload::new;
+    vec![
+        new("small-grid",     Cv,         400,     11).target(10.0).alphas(10).lambdas(1_000),
+        new("thin-cv",        Cv,   1_000_000,     50).target(75.0),
+        new("tall-cv",        Cv,      50_000,  1_000).target(20.0),
+        new("tall-grid",      Cv,      20_000,    300).target(15.0).alphas(10),
+        new("tall-path",      Path,    50_000,  1_000).target(1.3),
+        new("collinear-path", Path,     5_000,    500).target(20.0).structure(Equicorrelated(0.95)),
+        new("square-path",    Path,     2_000,  2_000).target(2.5),
+        new("wide-path",      Path,       500, 50_000).target(8.0),
+        new("wide-cv",        Cv,         500, 50_000).target(10.0),
+        new("sparse-path",    Path,    20_000, 50_000).target(2.0).structure(Sparse(0.002)).at_equal_accuracy(),
+        new("gpu-tall-cv",    Cv,   1_000_000,  1_000).gpu(&[(OurCpu, 3.0), (Peer("scikit-learn"), 100.0)]),
+        new("gpu-grid",       Cv,      20_000,    500).gpu(&[(OurCpu, 3.0)]).alphas(100),
+    ]
+}
+
+/// Whether `filters` choose the workload `name`. The GPU ones are long, so a filter must start like them.
+pub fn chosen(name: &str, filters: &[String]) -> bool {
+    if name.starts_with("gpu") {
+        filters.iter().any(|filter| filter.starts_with("gpu") && name.starts_with(filter))
+    } else {
+        filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
+    }
+}
+
+impl Workload {
+    /// A lasso over 100 λ on columns with AR(1) correlation 0.5.
+    fn new(name: &'static str, job: Job, rows: usize, columns: usize) -> Self {
+        Self {
+            name,
+            job,
+            recipe: Recipe { rows, columns, structure: Structure::Autoregressive(0.5), seed: 1 },
+            alphas: vec![1.0],
+            n_lambda: 100,
+            lambda_min_ratio: min_ratio(rows, columns),
+            cpu_target: None,
+            gpu_targets: &[],
+            equal_accuracy: false,
+        }
+    }
+
+    fn target(self, ratio: f64) -> Self {
+        Self { cpu_target: Some(ratio), ..self }
+    }
+
+    fn gpu(self, gpu_targets: &'static [(Rival, f64)]) -> Self {
+        Self { gpu_targets, ..self }
+    }
+
+    /// `count` evenly spaced α, ending at 1.
+    fn alphas(self, count: u32) -> Self {
+        Self { alphas: (1..=count).map(|k| f64::from(k) / f64::from(count)).collect(), ..self }
+    }
+
+    fn lambdas(self, n_lambda: usize) -> Self {
+        Self { n_lambda, ..self }
+    }
+
+    fn structure(self, structure: Structure) -> Self {
+        Self { recipe: Recipe { structure, ..self.recipe }, ..self }
+    }
+
+    fn at_equal_accuracy(self) -> Self {
+        Self { equal_accuracy: true, ..self }
+    }
+
+    /// Changes the size, and with it the depth of the grid.
+    pub fn resize(&mut self, rows: usize, columns: usize) {
+        self.recipe = Recipe { rows, columns, ..self.recipe };
+        self.lambda_min_ratio = min_ratio(rows, columns);
+    }
+
+    /// Cuts each side to a tenth and shortens the grids, to try the machinery in seconds.
+    pub fn shrink(&mut self) {
+        let Recipe { rows, columns, .. } = self.recipe;
+        self.resize((rows / 10).max(100), (columns / 10).max(11));
+        self.n_lambda = self.n_lambda.min(100);
+        self.alphas = self.alphas.iter().copied().step_by(self.alphas.len().div_ceil(3)).collect();
+    }
+}
+
+fn min_ratio(rows: usize, columns: usize) -> f64 {
+    if rows > columns { 1e-4 } else { 1e-2 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn gpu_workloads_run_only_when_named() {
+        let names = |filters: &[&str]| {
+            let filters: Vec<_> = filters.iter().map(|filter| filter.to_string()).collect();
+            all()
+                .into_iter()
+                .map(|workload| workload.name)
+                .filter(|name| chosen(name, &filters))
+                .collect::<Vec<_>>()
+        };
+        assert!(names(&[]).contains(&"tall-cv") && !names(&[]).contains(&"gpu-grid"));
+        assert_eq!(names(&["tall-cv"]), ["tall-cv"]);
+        assert_eq!(names(&["grid", "gpu-tall"]), ["small-grid", "tall-grid", "gpu-tall-cv"]);
+    }
+}
