@@ -1,1 +1,55 @@
-//! shrink
+//! Exact, fast ridge, lasso and elastic-net regression with cross-validation, on CPU and GPU.
+//!
+//! ```
+//! use shrink::nalgebra::DMatrix;
+//! use shrink::prelude::*;
+//!
+//! let x = DMatrix::from_fn(200, 8, |i, j| ((i * (j + 3)) as f64).sin());
+//! let y: Vec<f64> = (0..200).map(|i| 3.0 * x[(i, 0)] - x[(i, 1)] + 0.1 * (i as f64).cos()).collect();
+//! let problem = Problem::new(&x, &y)?;
+//!
+//! let path = ElasticNet::lasso().fit(&problem)?;
+//! assert!(path.models().iter().all(|model| model.kkt() <= 1e-7));
+//!
+//! let cv = ElasticNet::with_alphas([0.2, 0.5, 1.0]).cross_validate(&problem, Folds::shuffled(10))?;
+//! let predictions = cv.one_se().predict(&x)?;
+//! assert!((predictions[7] - y[7]).abs() < 0.2);
+//! # Ok::<(), shrink::Error>(())
+//! ```
+//!
+//! | feature | gives |
+//! |---|---|
+//! | `cpu` (default) | [`ElasticNet`] and [`Backend`], on the CPU |
+//! | `gpu` | `Backend::gpu`, and the GPU for large work under [`Backend::auto`] |
+//!
+//! Work runs on the current [rayon](https://docs.rs/rayon) pool, and has the same bits at any number of threads.
+
+#[cfg(feature = "gpu")]
+mod auto;
+#[cfg(feature = "cpu")]
+mod backend;
+
+pub use nalgebra;
+pub use shrink_core::{
+    Device, Element, Error, Estimator, Index, MAX_LAMBDAS, Matrix, Model, Moments, Path, PerColumn,
+    Precision, Problem, Progress, Result, Source, log_spaced,
+};
+pub use shrink_cv::{
+    Criteria, CrossValidate, CrossValidation, Curve, Edge, Folds, Measure, Nested, OutOfFold, Validation,
+};
+#[cfg(feature = "gpu")]
+pub use shrink_gpu::{Adapter, Gpu, Options as GpuOptions, adapters};
+
+#[cfg(feature = "cpu")]
+pub use crate::backend::Backend;
+
+/// Ridge, the lasso and everything between. See [`shrink_core::ElasticNet`] for the objective and the options.
+#[cfg(feature = "cpu")]
+pub type ElasticNet = shrink_core::ElasticNet<Backend>;
+
+/// What nearly every program needs.
+pub mod prelude {
+    #[cfg(feature = "cpu")]
+    pub use crate::{Backend, ElasticNet};
+    pub use crate::{CrossValidate, Estimator, Folds, Matrix, Measure, Problem, Validation};
+}

@@ -1,15 +1,28 @@
 //! Problems, moments and the exact path driver of shrink.
+//!
+//! This crate has no backend of its own. Pair it with `shrink-cpu` or `shrink-gpu`, as in
+//! `ElasticNet::<shrink_cpu::Cpu>::lasso()`, or use the `shrink-regression` package, which chooses for you.
 
 pub mod backend;
 mod data;
+#[doc(hidden)]
+pub mod driver;
 mod error;
+mod estimator;
 #[doc(hidden)]
 pub mod linalg;
+mod model;
+mod settings;
 #[doc(hidden)]
 pub mod simd;
 mod solve;
 
 pub use backend::{Backend, Device, Precision};
 pub use data::matrix::{Element, Matrix};
+pub use data::moments::Moments;
+pub use data::problem::Problem;
 pub use data::sparse::Index;
 pub use error::{Error, Result};
+pub use estimator::{ElasticNet, Estimator, Source};
+pub use model::{Model, Path};
+pub use settings::{MAX_LAMBDAS, PerColumn, Progress, log_spaced};

@@ -3,6 +3,7 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
@@ -33,6 +34,39 @@ pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> DMatrix<f64> {
     let mut out = DMatrix::zeros(left.nrows(), right.ncols());
     add_product(&mut out, left, right);
     out
+}
+
+/// matrix[:, columns] · right.
+pub fn product_of_columns(matrix: &DMatrix<f64>, columns: &[usize], right: &DMatrix<f64>) -> DMatrix<f64> {
+    const PANEL: usize = 128;
+    let (mut out, mut copy) = (DMatrix::zeros(matrix.nrows(), right.ncols()), Vec::new());
+    for (columns, top) in columns.chunks(PANEL).zip((0..).step_by(PANEL)) {
+        let panel = if columns[columns.len() - 1] - columns[0] + 1 == columns.len() {
+            view(matrix).subcols(columns[0], columns.len())
+        } else {
+            copy.clear();
+            columns.iter().for_each(|&j| copy.extend_from_slice(matrix.column(j).as_slice()));
+            MatRef::from_column_major_slice(&copy, matrix.nrows(), columns.len())
+        };
+        add_product(&mut out, panel, view(right).subrows(top, columns.len()));
+    }
+    out
+}
+
+/// Adds columns · columnsᵀ to the lower triangle of `out`.
+pub fn add_lower_outer(out: &mut DMatrix<f64>, columns: MatRef<f64>) {
+    let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    triangular::matmul(
+        view_mut(out),
+        lower,
+        Accum::Add,
+        columns,
+        whole,
+        columns.transpose(),
+        whole,
+        1.0,
+        Par::Seq,
+    );
 }
 
 /// The eigenvalues and eigenvectors of a positive semi-definite matrix, without those that rounding cannot tell
@@ -70,12 +104,32 @@ impl Spectrum {
         Ok(Self { values: values.split_off(zeros), vectors: vectors.remove_columns(0, zeros), null })
     }
 
-    /// Column i is (A + shifts[i] · I)⁻¹ · right[:, i], within the span of A.
+    /// The condition number of A + shift · I within the span of A.
+    pub fn condition(&self, shift: f64) -> f64 {
+        self.values
+            .last()
+            .zip(self.values.first())
+            .map_or(1.0, |(most, least)| (most + shift) / (least + shift))
+    }
+
+    /// Column i is (A + shifts[i] · I)⁺ · right[:, i], and missing shifts are 0.
+    ///
+    /// A shift too small to outweigh the rounding of A leaves the null space out, as 0 does.
     pub fn solve(&self, shifts: &[f64], right: &DMatrix<f64>) -> DMatrix<f64> {
+        let least = 1e-8 * self.values.last().unwrap_or(&0.0);
         let mut rotated = product(view(&self.vectors).transpose(), view(right));
-        for (mut column, shift) in rotated.column_iter_mut().zip(shifts) {
-            column.iter_mut().zip(&self.values).for_each(|(cell, value)| *cell /= value + shift);
+        let mut rest = product(view(&self.null).transpose(), view(right));
+        for i in 0..right.ncols() {
+            let shift = shifts.get(i).copied().unwrap_or(0.0);
+            rotated
+                .column_mut(i)
+                .iter_mut()
+                .zip(&self.values)
+                .for_each(|(cell, value)| *cell /= value + shift);
+            rest.column_mut(i).scale_mut(if shift > least { shift.recip() } else { 0.0 });
         }
-        product(view(&self.vectors), view(&rotated))
+        let mut solved = product(view(&self.vectors), view(&rotated));
+        add_product(&mut solved, view(&self.null), view(&rest));
+        solved
     }
 }

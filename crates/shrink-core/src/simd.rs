@@ -8,7 +8,7 @@ pub use pulp::Simd;
 #[macro_export]
 #[doc(hidden)]
 macro_rules! vectorized {
-    (|$simd:ident, $($name:ident: $type:ty),*| -> $output:ty $body:block) => {{
+    (|$simd:ident $(, $name:ident: $type:ty)*| -> $output:ty $body:block) => {{
         struct Block<'a>(::std::marker::PhantomData<&'a ()>, ($($type,)*));
         impl<'a> pulp::WithSimd for Block<'a> {
             type Output = $output;

@@ -1,1 +1,82 @@
 //! Cross-validation for shrink, over any backend.
+//!
+//! Bring [`CrossValidate`] into scope, and every [`Estimator`] gains its methods.
+
+mod criteria;
+mod folds;
+mod measure;
+mod nested;
+mod result;
+mod search;
+mod splits;
+
+use shrink_core::{Estimator, Problem, Result};
+
+pub use crate::criteria::Criteria;
+pub use crate::folds::Folds;
+pub use crate::measure::Measure;
+pub use crate::nested::Nested;
+pub use crate::result::{CrossValidation, Curve, Edge, OutOfFold};
+
+/// How models are validated: the folds, and what is measured on them. [`Folds`] alone convert to it.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Validation {
+    folds: Folds,
+    measure: Measure,
+    out_of_fold: bool,
+}
+
+impl Validation {
+    /// The mean squared error on these folds.
+    pub fn new(folds: Folds) -> Self {
+        Self { folds, measure: Measure::Mse, out_of_fold: false }
+    }
+
+    /// Scores held-out rows by another measure.
+    pub fn measure(self, measure: Measure) -> Self {
+        Self { measure, ..self }
+    }
+
+    /// Whether to keep each row's [held-out prediction](CrossValidation::out_of_fold) by the chosen models.
+    pub fn out_of_fold(self, out_of_fold: bool) -> Self {
+        Self { out_of_fold, ..self }
+    }
+}
+
+impl From<Folds> for Validation {
+    fn from(folds: Folds) -> Self {
+        Self::new(folds)
+    }
+}
+
+/// Ways to choose among an estimator's models, and to judge the choice.
+pub trait CrossValidate: Estimator {
+    /// Scores every α and λ on held-out rows, and fits the best on all rows.
+    ///
+    /// Each fold is standardized by its own training rows, and solved at the λ of the full data. An automatic grid
+    /// whose error is still falling at its end is carried on, for up to four more decades.
+    fn cross_validate(
+        &self,
+        problem: &Problem,
+        validation: impl Into<Validation>,
+    ) -> Result<CrossValidation> {
+        let (settings, backend) = self.parts();
+        search::run(problem, settings, backend, &validation.into())
+    }
+
+    /// The error of the whole procedure, tuning included: each `outer` fold is predicted by a model that was
+    /// cross-validated on the other rows alone. Progress starts afresh with each of them.
+    fn nested(&self, problem: &Problem, outer: Folds, inner: impl Into<Validation>) -> Result<Nested> {
+        let (settings, backend) = self.parts();
+        nested::run(problem, settings, backend, &outer, inner.into())
+    }
+
+    /// Fits the path, with the degrees of freedom, AIC and BIC of each model.
+    fn criteria(&self, problem: &Problem) -> Result<Criteria> {
+        let (settings, backend) = self.parts();
+        criteria::run(problem, settings, backend)
+    }
+}
+
+impl<E: Estimator> CrossValidate for E {}

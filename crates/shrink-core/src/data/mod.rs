@@ -1,5 +1,8 @@
-//! The data: borrowed matrices, and samples of their rows.
+//! The data: borrowed matrices, problems, samples of their rows, and moments.
 
 pub(crate) mod matrix;
+pub(crate) mod moments;
+pub(crate) mod problem;
 pub(crate) mod sample;
 pub(crate) mod sparse;
+pub(crate) mod survey;

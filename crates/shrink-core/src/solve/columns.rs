@@ -1,6 +1,7 @@
 //! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
 
-use crate::simd::{Simd, add_each, add_scaled, dot, dot_each};
+use crate::simd::{Simd, add_each, add_scaled, dot, dot_each, dots};
+use crate::vectorized;
 
 /// One standardized column z = values − centre · e, where e is the unit vector along √w.
 ///
@@ -14,7 +15,7 @@ pub(crate) struct Column {
 }
 
 /// A matrix Z of standardized columns, each dense or sparse.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Columns {
     pub(crate) columns: Vec<Column>,
     /// The unit vector e.
@@ -33,11 +34,6 @@ impl Residual {
     /// The zero vector for these columns.
     pub fn zero(columns: &Columns) -> Self {
         Self { values: vec![0.0; columns.ones.len()], centre: 0.0 }
-    }
-
-    /// A vector that is already centred, if the columns are.
-    pub(crate) fn centred(values: Vec<f64>) -> Self {
-        Self { values, centre: 0.0 }
     }
 
     pub(crate) fn clear(&mut self, columns: &Columns) {
@@ -120,6 +116,62 @@ impl Columns {
         }
         for (&factor, &j) in factors.iter().zip(which) {
             self.add(simd, j, factor, residual);
+        }
+    }
+
+    /// y − Zβ, for a y that is centred if the columns are.
+    pub(crate) fn subtract(&self, y: &[f64], beta: &[f64]) -> Residual {
+        let columns = self;
+        vectorized!(|simd, columns: &'a Columns, y: &'a [f64], beta: &'a [f64]| -> Residual {
+            let (support, factors): (Vec<usize>, Vec<f64>) =
+                beta.iter().enumerate().filter(|(_, beta)| **beta != 0.0).map(|(j, beta)| (j, -beta)).unzip();
+            let mut residual = Residual { values: y.to_vec(), centre: 0.0 };
+            columns.add_each(simd, &support, &factors, &mut residual);
+            residual
+        })
+    }
+
+    /// Zᵀ · residual for each residual.
+    pub(crate) fn correlate(&self, residuals: &[Residual]) -> Vec<Vec<f64>> {
+        let columns = self;
+        vectorized!(|simd, columns: &'a Columns, residuals: &'a [Residual]| -> Vec<Vec<f64>> {
+            let all: Vec<usize> = (0..columns.columns.len()).collect();
+            let mut out = vec![vec![0.0; all.len()]; residuals.len()];
+            if columns.sparse {
+                for (out, residual) in out.iter_mut().zip(residuals) {
+                    columns.dot_each(simd, &all, residual, out);
+                }
+            } else {
+                columns.dense_block(simd, &all, |c| &residuals[c].values, &mut out);
+            }
+            out
+        })
+    }
+
+    /// out[c][i] = z_{which[i]} · vector(c) for dense columns, as far as out[c] is long.
+    ///
+    /// Four columns meet three vectors at a time, so that each value loaded serves several products.
+    #[inline(always)]
+    pub(crate) fn dense_block<'a, S: Simd>(
+        &self,
+        simd: S,
+        which: &[usize],
+        vector: impl Fn(usize) -> &'a [f64],
+        out: &mut [Vec<f64>],
+    ) {
+        // A tile that overhangs the end repeats the last column, and its extra results are dropped.
+        let column = |at: usize| &*self.columns[which[at.min(which.len() - 1)]].values;
+        let count = out.len();
+        let vector = |c: usize| vector(c.min(count - 1));
+        for i in (0..which.len()).step_by(4) {
+            let columns = [column(i), column(i + 1), column(i + 2), column(i + 3)];
+            for (out, c) in out.chunks_mut(3).zip((0..).step_by(3)) {
+                let products =
+                    dots(simd, [vector(c), vector(c + 1), vector(c + 2)], columns, self.ones.len());
+                for (out, products) in out.iter_mut().zip(products) {
+                    out.iter_mut().skip(i).zip(products).for_each(|(out, product)| *out = product);
+                }
+            }
         }
     }
 

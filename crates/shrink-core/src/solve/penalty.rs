@@ -78,6 +78,11 @@ impl Term {
         0f64.max(self.lower).min(self.upper)
     }
 
+    /// Whether the coefficient can only be zero.
+    pub(crate) fn is_absent(&self) -> bool {
+        self.lower == 0.0 && self.upper == 0.0
+    }
+
     /// The same term, with the coefficient unable to leave its rest.
     pub(crate) fn pinned(self) -> Self {
         Self { lower: self.rest(), upper: self.rest(), ..self }

@@ -1,0 +1,117 @@
+//! `shrink fit`.
+
+use anyhow::Result;
+use serde::Serialize;
+use shrink::prelude::*;
+use shrink::{Criteria, Model, Path};
+use shrink_io::Dataset;
+
+use crate::arguments::Fit;
+use crate::input;
+use crate::output::{self, Place, number};
+
+/// The most λ that a table lists, and the most whose coefficients are shown.
+const ROWS: usize = 25;
+const COLUMNS: usize = 6;
+
+#[derive(Serialize)]
+struct Json<'a> {
+    features: &'a [String],
+    alpha: f64,
+    lambda: Vec<f64>,
+    intercept: Vec<f64>,
+    coefficients: Vec<Vec<f64>>,
+    nonzero: Vec<usize>,
+    deviance_ratio: Vec<f64>,
+    kkt: Vec<f64>,
+    converged: Vec<bool>,
+    unique: Vec<bool>,
+    #[serde(flatten)]
+    criteria: Option<CriteriaJson<'a>>,
+    #[serde(flatten)]
+    place: Place<'a>,
+}
+
+#[derive(Serialize)]
+struct CriteriaJson<'a> {
+    df: &'a [f64],
+    aic: &'a [f64],
+    bic: &'a [f64],
+}
+
+pub fn run(arguments: &Fit) -> Result<String> {
+    let data = input::read(&arguments.data, &arguments.run, None)?;
+    let problem = input::problem(&data)?;
+    let net = input::estimator(&[arguments.alpha], &arguments.model, &arguments.run, &data)?
+        .relaxed([arguments.gamma]);
+    let named = |error| input::named(error, &data);
+    let criteria = arguments.criteria.then(|| net.criteria(&problem)).transpose().map_err(named)?;
+    let path = match &criteria {
+        Some(criteria) => &criteria.path,
+        None => &net.fit(&problem).map_err(named)?,
+    };
+    output::remark(path.models(), (path.converged(), path.kkt()), path.device());
+    match arguments.run.json {
+        true => json(&data, path, criteria.as_ref()),
+        false => Ok(text(&arguments.data.target, &data, path, criteria.as_ref())),
+    }
+}
+
+fn json(data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> Result<String> {
+    fn each<T>(path: &Path, get: impl Fn(&Model) -> T) -> Vec<T> {
+        path.models().iter().map(get).collect()
+    }
+    output::json(&Json {
+        features: &data.features,
+        alpha: path.models()[0].alpha(),
+        lambda: each(path, Model::lambda),
+        intercept: each(path, Model::intercept),
+        coefficients: each(path, Model::coefficients),
+        nonzero: each(path, Model::nonzero),
+        deviance_ratio: each(path, Model::deviance_ratio),
+        kkt: each(path, Model::kkt),
+        converged: each(path, Model::converged),
+        unique: each(path, Model::is_unique),
+        criteria: criteria.map(|Criteria { df, aic, bic, .. }| CriteriaJson { df, aic, bic }),
+        place: path.device().into(),
+    })
+}
+
+fn text(target: &str, data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> String {
+    let models = path.models();
+    let row = |at: usize| {
+        let model = &models[at];
+        let (explained, kkt) = (format!("{:.4}", model.deviance_ratio()), format!("{:.0e}", model.kkt()));
+        let extra =
+            criteria.into_iter().flat_map(|criteria| [criteria.df[at], criteria.aic[at], criteria.bic[at]]);
+        [number(model.lambda()), model.nonzero().to_string(), explained, kkt]
+            .into_iter()
+            .chain(extra.map(number))
+            .collect()
+    };
+    let header = ["lambda", "nonzero", "R²", "kkt", "df", "AIC", "BIC"];
+    let table = output::table(
+        &header[..if criteria.is_some() { 7 } else { 4 }],
+        0,
+        output::spread(models.len(), ROWS).map(row),
+    );
+    let shown: Vec<(String, &Model)> = match criteria {
+        Some(criteria) => [("least AIC", criteria.best_by_aic()), ("least BIC", criteria.best_by_bic())]
+            .map(|(name, model)| (format!("{name}, λ {}", number(model.lambda())), model))
+            .into(),
+        None => output::spread(models.len(), COLUMNS)
+            .map(|at| (format!("λ {}", number(models[at].lambda())), &models[at]))
+            .collect(),
+    };
+    let rest = match models.len() {
+        ..=COLUMNS => String::new(),
+        count => format!(
+            "\nThese are some of the {count} models; --json gives them all, and `shrink cv` chooses one.\n"
+        ),
+    };
+    let (heading, alpha) = (output::heading(target, data, path.device()), models[0].alpha());
+    format!(
+        "{heading}\nElastic net with alpha {alpha}\n\n{table}\n{}{rest}",
+        output::coefficients(&data.features, &shown)
+    )
+}

@@ -1,0 +1,239 @@
+//! Solves a batch of points, recomputes their gradients, and goes on until the optimality conditions hold.
+//!
+//! The solver's own gradient is a running one. The certificate's comes from one matrix product for the whole batch,
+//! or from the rows where the Gram matrix is too coarse. A point that fails is solved again from that gradient,
+//! which is iterative refinement.
+
+use std::borrow::Cow;
+
+use nalgebra::DMatrix;
+
+use super::Training;
+use super::rows::compact;
+use super::working_set::WorkingSet;
+use crate::backend::{Curvature, Strength, Term};
+use crate::simd::largest;
+use crate::solve::newton::least_eigenvalue;
+use crate::solve::solver::{Pace, Solver, Task, goal};
+use crate::{Error, Precision, Result, linalg};
+
+/// The most times that a point is solved again.
+const ATTEMPTS: usize = 12;
+
+/// One point to solve.
+pub(super) struct Target {
+    pub strength: Strength,
+    pub kkt_scale: f64,
+    /// If given, the coefficients that may leave their rest.
+    pub allowed: Option<Vec<bool>>,
+}
+
+/// Solutions on the columns of a [`Space`], a column each.
+pub(super) struct Points {
+    pub beta: DMatrix<f64>,
+    pub gradient: DMatrix<f64>,
+    pub kkt: Vec<f64>,
+    /// y − Zβ, for a working set.
+    pub residuals: Option<DMatrix<f64>>,
+}
+
+/// The columns that a solver works on: all of them through the Gram matrix, or a working set.
+pub(super) struct Space<'a> {
+    pub training: &'a Training<'a>,
+    pub curvature: Curvature<'a>,
+    pub set: Option<&'a WorkingSet>,
+    pub terms: Vec<Term>,
+    pub linear: Vec<f64>,
+    unit: Vec<f64>,
+}
+
+impl<'a> Space<'a> {
+    pub fn new(training: &'a Training<'a>, set: &'a WorkingSet) -> Self {
+        let (curvature, set) = match &training.gram {
+            Some(gram) => (Curvature::Gram(gram), None),
+            None => (Curvature::Columns(&set.columns), Some(set)),
+        };
+        let predictors = || {
+            (0..set.map_or(training.linear.len(), |set| set.predictors.len())).map(|at| predictor(set, at))
+        };
+        Self {
+            training,
+            curvature,
+            set,
+            terms: predictors().map(|j| training.term(j)).collect(),
+            linear: predictors().map(|j| training.linear[j]).collect(),
+            unit: predictors().map(|j| training.unit[j]).collect(),
+        }
+    }
+
+    /// The predictor that the solver knows by this index.
+    pub fn predictor(&self, at: usize) -> usize {
+        predictor(self.set, at)
+    }
+
+    /// A solver at the empty model.
+    pub fn solver(&self) -> Solver {
+        let mut solver = Solver::default();
+        self.terms.iter().zip(&self.linear).for_each(|(&term, &linear)| solver.push(term, linear));
+        solver.move_to(self.curvature, &vec![0.0; self.terms.len()], None);
+        solver
+    }
+
+    fn terms_of(&self, target: &Target) -> Cow<'_, [Term]> {
+        target.allowed.as_ref().map_or(Cow::from(&self.terms), |allowed| {
+            self.terms
+                .iter()
+                .zip(allowed)
+                .map(|(&term, &allowed)| if allowed { term } else { term.pinned() })
+                .collect()
+        })
+    }
+
+    /// Solves each target, unless `proposed` holds solutions that pass the certificate.
+    pub fn solve(
+        &self,
+        solver: &mut Solver,
+        targets: &[Target],
+        proposed: Option<DMatrix<f64>>,
+    ) -> Result<Points> {
+        let (engine, size) = (self.training.engine, self.terms.len());
+        let tolerance = engine.settings.tolerance;
+        let (precision, least_unit) =
+            (tolerance / 100.0, self.unit.iter().copied().fold(f64::INFINITY, f64::min));
+        let fits = |columns: usize| engine.budget.fits(8 * (columns as u64).pow(2));
+        let task = |target: &Target| Task {
+            curvature: self.curvature,
+            backend: engine.backend,
+            strength: target.strength,
+            residual: 0.2 * tolerance * target.kkt_scale * least_unit,
+            precision,
+            fits: &fits,
+        };
+
+        let mut aims = Vec::with_capacity(targets.len());
+        let (beta, mut flatness) = match proposed {
+            Some(beta) => {
+                (beta, *self.training.flatness.get_or_init(|| least_eigenvalue(self.curvature, size)))
+            }
+            None => {
+                let mut beta = Vec::with_capacity(size * targets.len());
+                for target in targets {
+                    if target.allowed.is_some() {
+                        solver.terms = self.terms_of(target).into_owned();
+                        solver.move_to(self.curvature, &solver.beta.clone(), None);
+                    }
+                    aims.push(solver.solve(task(target), Pace::Bold)?);
+                    beta.extend(&solver.beta);
+                }
+                (DMatrix::from_vec(size, targets.len(), beta), solver.flatness())
+            }
+        };
+
+        // The Gram matrix has errors of about `rounding`, which cost the coefficients that over its flatness.
+        let coarse = engine.precision == Precision::F32;
+        let rounding = if coarse { f32::EPSILON.into() } else { f64::EPSILON };
+        let refining = engine.rows().is_ok() && (coarse || rounding > 3.0 * precision * flatness);
+        let (gradient, residuals) = self.gradients(&beta, refining)?;
+        let mut points = Points { beta, gradient, kkt: vec![0.0; targets.len()], residuals };
+        let mut moves = vec![[f64::INFINITY; 2]; targets.len()];
+        let mut pending: Vec<usize> = (0..targets.len()).collect();
+        for attempt in 0.. {
+            let mut stalled = coarse && (solver.met_dependent() || flatness < 20.0 * rounding);
+            pending.retain(|&i| {
+                let (beta, gradient) = (column(&points.beta, i), column(&points.gradient, i));
+                let (violation, scaled) = self.violations(&targets[i], beta, gradient);
+                points.kkt[i] = scaled / targets[i].kkt_scale;
+                let certified = points.kkt[i] <= tolerance;
+                let goal = goal(f64::INFINITY, precision, &self.linear, beta, gradient);
+                let aim = match aims.get(i) {
+                    _ if refining => goal.error * flatness,
+                    Some(&aim) => aim,
+                    None => goal.at(flatness),
+                };
+                let [before, last] = moves[i];
+                let exact = certified && (violation <= 10.0 * aim || last <= goal.error);
+                let stuck = attempt == ATTEMPTS
+                    || (attempt > 1 && last > before / 2.0)
+                    || (attempt > 2 && last == 0.0);
+                stalled |= coarse && stuck && !exact;
+                !(exact || stuck)
+            });
+            if stalled {
+                return Err(Error::Stalled);
+            }
+            if pending.is_empty() {
+                break;
+            }
+            for &i in &pending {
+                solver.terms = self.terms_of(&targets[i]).into_owned();
+                solver.move_to(self.curvature, column(&points.beta, i), Some(column(&points.gradient, i)));
+                let bold = attempt == 0 && (coarse || !refining) || solver.is_iterative();
+                solver.solve(task(&targets[i]), if bold { Pace::Bold } else { Pace::Careful })?;
+                let changes =
+                    solver.beta.iter().zip(column(&points.beta, i)).map(|(new, old)| (new - old).abs());
+                moves[i] = [moves[i][1], changes.fold(0.0, f64::max)];
+                points.beta.column_mut(i).copy_from_slice(&solver.beta);
+            }
+            flatness = flatness.min(solver.flatness());
+            let (gradient, residuals) = self.gradients(&points.beta.select_columns(&pending), refining)?;
+            for (at, &i) in pending.iter().enumerate() {
+                points.gradient.set_column(i, &gradient.column(at));
+                if let Some((all, new)) = points.residuals.as_mut().zip(residuals.as_ref()) {
+                    all.set_column(i, &new.column(at));
+                }
+            }
+        }
+        Ok(points)
+    }
+
+    /// Zᵀ(y − Zβ) for each column of `beta` and, for a working set, the residuals on the way.
+    fn gradients(
+        &self,
+        beta: &DMatrix<f64>,
+        from_rows: bool,
+    ) -> Result<(DMatrix<f64>, Option<DMatrix<f64>>)> {
+        if let Some(set) = self.set {
+            let (gradient, residuals) = set.gradients(beta);
+            return Ok((gradient, Some(residuals)));
+        }
+        let (columns, beta) = compact(beta, |j| j);
+        match &self.training.gram {
+            Some(gram) if !from_rows => {
+                let mut gradient = linalg::product_of_columns(gram, &columns, &beta);
+                for gradient in gradient.as_mut_slice().chunks_mut(gram.nrows()) {
+                    gradient
+                        .iter_mut()
+                        .zip(&self.linear)
+                        .for_each(|(product, linear)| *product = linear - *product);
+                }
+                Ok((gradient, None))
+            }
+            _ => Ok((self.training.gradient_from_rows((&columns, &beta))?, None)),
+        }
+    }
+
+    /// The largest violation of the optimality conditions: in the solver's units, and on the penalty's scale.
+    fn violations(&self, target: &Target, beta: &[f64], gradient: &[f64]) -> (f64, f64) {
+        if !(largest(beta) + gradient.iter().sum::<f64>()).is_finite() {
+            return (f64::INFINITY, f64::INFINITY);
+        }
+        let (mut plain, mut scaled) = (0f64, 0f64);
+        for (((term, &beta), &gradient), unit) in
+            self.terms_of(target).iter().zip(beta).zip(gradient).zip(&self.unit)
+        {
+            let violation = term.pull(beta, gradient, target.strength).abs();
+            if violation > plain || violation > scaled * unit {
+                (plain, scaled) = (plain.max(violation), scaled.max(violation / unit));
+            }
+        }
+        (plain, scaled)
+    }
+}
+
+fn predictor(set: Option<&WorkingSet>, at: usize) -> usize {
+    set.map_or(at, |set| set.predictors[at])
+}
+
+pub(super) fn column(matrix: &DMatrix<f64>, j: usize) -> &[f64] {
+    &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]
+}

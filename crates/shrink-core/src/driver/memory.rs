@@ -1,0 +1,41 @@
+//! The memory that a job may use.
+
+use std::sync::OnceLock;
+
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::{Error, Result};
+
+/// Any machine has this much, so small jobs need not ask.
+const SURE: u64 = 256 << 20;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget(Option<u64>);
+
+impl Budget {
+    pub fn new(bytes: Option<u64>) -> Self {
+        Self(bytes)
+    }
+
+    pub fn fits(self, bytes: u64) -> bool {
+        (self.0.is_none() && bytes <= SURE) || bytes <= self.bytes()
+    }
+
+    pub fn reserve(self, what: &'static str, needed: u64) -> Result<()> {
+        if self.fits(needed) { Ok(()) } else { Err(Error::Memory { what, needed, budget: self.bytes() }) }
+    }
+
+    /// The default rests on total memory rather than free, so that the same job takes the same route each time.
+    fn bytes(self) -> u64 {
+        static MACHINE: OnceLock<u64> = OnceLock::new();
+        self.0.unwrap_or_else(|| {
+            *MACHINE.get_or_init(|| {
+                let mut system = System::new();
+                system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+                let total =
+                    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+                (total / 3 * 2).max(SURE)
+            })
+        })
+    }
+}

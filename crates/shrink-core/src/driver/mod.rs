@@ -1,0 +1,211 @@
+//! The one path driver. Only crates that build on shrink-core, such as cross-validation, need this module.
+//!
+//! An [`Engine`] binds data to a backend. It standardizes some rows into a [`Training`] set, walks paths on any
+//! number of those, and hands out certified solutions a [`Batch`] at a time.
+
+mod batch;
+mod certify;
+mod memory;
+mod ridge;
+mod rows;
+mod screen;
+mod training;
+mod walker;
+mod working_set;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+pub use self::batch::Batch;
+use self::memory::Budget;
+pub use self::training::{RowList, Training};
+use crate::backend::{self, Design, Work};
+pub use crate::estimator::Data;
+pub use crate::settings::Settings;
+use crate::{Backend, Device, Error, Model, Moments, PerColumn, Precision, Problem, Progress, Result};
+
+/// One path to solve.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// The standardized rows.
+    pub training: &'a Training<'a>,
+    /// The mix of the penalty.
+    pub alpha: f64,
+    /// The blends with an unpenalised refit to give for each λ. `[1.0]` is the plain path.
+    pub gammas: &'a [f64],
+    /// Descending.
+    pub lambdas: &'a [f64],
+}
+
+/// Receives each batch with the index of its job. A job's batches come in order, from any thread.
+pub type Visit<'a> = dyn Fn(usize, Batch) -> Result<()> + Sync + 'a;
+
+/// Data, options and a backend, ready to solve.
+pub struct Engine<'a> {
+    data: Data<'a>,
+    design: Option<Box<dyn Design + 'a>>,
+    settings: &'a Settings,
+    backend: &'a dyn Backend,
+    precision: Precision,
+    factors: PerColumn,
+    budget: Budget,
+    uses_moments: bool,
+    done: AtomicUsize,
+    total: AtomicUsize,
+}
+
+impl Engine<'_> {
+    /// Checks the options and runs `job` on an engine, twice if a device fails and has a fallback.
+    ///
+    /// `trainings` is about how many training sets the job will use, which helps to choose the device.
+    pub fn run<T>(
+        data: Data,
+        settings: &Settings,
+        backend: &dyn Backend,
+        trainings: usize,
+        job: impl Fn(&Engine) -> Result<T>,
+    ) -> Result<(T, Device)> {
+        let (rows, predictors, problem) = match data {
+            Data::Rows(problem) => (problem.rows().len(), problem.x().columns(), Some(problem)),
+            Data::Moments(moments) => (moments.rows(), moments.predictors(), None),
+        };
+        if rows == 0 {
+            return Err(Error::Empty { what: "rows" });
+        }
+        settings.check(predictors)?;
+        let budget = Budget::new(settings.memory_budget);
+        let uses_moments = problem.is_none_or(|problem| prefers_moments(problem, settings, budget));
+        let work = Work {
+            rows,
+            predictors,
+            sparse: problem.is_some_and(|problem| problem.x().dense().is_none()),
+            grams: usize::from(uses_moments && problem.is_some()),
+            paths: trainings * settings.alphas.len(),
+            lambdas: settings.path_length(),
+        };
+        backend::run(backend, &work, |backend| {
+            job(&Engine {
+                data,
+                design: problem.map(|problem| backend.load(problem.x())).transpose()?,
+                settings,
+                backend,
+                precision: if work.grams > 0 { backend.device().precision } else { Precision::F64 },
+                factors: settings.rescaled_factors(),
+                budget,
+                uses_moments,
+                done: AtomicUsize::new(0),
+                total: AtomicUsize::new(0),
+            })
+        })
+    }
+
+    /// Whether training sets are made from moments. If not, each keeps a working set of columns.
+    pub fn uses_moments(&self) -> bool {
+        self.uses_moments
+    }
+
+    /// How many training sets may be alive at once, each with the moments of its held-out rows.
+    pub fn trainings_at_once(&self) -> usize {
+        let p = self.predictors() as u64;
+        let each = if self.uses_moments { 20 * (p + 2) * (p + 2) } else { 64 * p };
+        (1..=20).rev().find(|&count| self.budget.fits(2 * each * count as u64)).unwrap_or(1)
+    }
+
+    /// The moments of each group of rows, from one pass. Groups must ascend, and none may be empty.
+    pub fn moments(&self, groups: &[&[usize]]) -> Result<Vec<Moments>> {
+        let (problem, design) = self.rows()?;
+        Moments::of_groups(problem, design, self.precision, groups)
+    }
+
+    /// The training set of all the data.
+    pub fn whole(&self) -> Result<Training<'_>> {
+        match self.data {
+            Data::Moments(moments) => self.training(RowList::known(&[]), Some(moments.clone())),
+            Data::Rows(problem) => {
+                let moments = if self.uses_moments { self.moments(&[problem.rows()])?.pop() } else { None };
+                self.training(RowList::known(problem.rows()), moments)
+            }
+        }
+    }
+
+    /// Solves the jobs side by side, and passes every certified batch to `visit`.
+    pub fn walk(&self, jobs: &[Job], visit: &Visit) -> Result<()> {
+        let visit = |index: usize, batch: Batch| {
+            let finished = if batch.gamma == 0 { batch.len() } else { 0 };
+            visit(index, batch)?;
+            self.advance(finished)
+        };
+        self.advance(0)?;
+        let (dual, primal): (Vec<_>, Vec<_>) =
+            jobs.iter().copied().enumerate().partition(|(_, job)| ridge::suits(job));
+        dual.par_iter()
+            .with_max_len(1)
+            .try_for_each(|&(index, job)| ridge::walk(job, &|batch| visit(index, batch)))?;
+        walker::walk(self, &primal, &visit)
+    }
+
+    /// Solves one path, and gives its models in the data's units.
+    pub fn models(&self, training: &Training, alpha: f64, gamma: f64, lambdas: &[f64]) -> Result<Vec<Model>> {
+        let job = Job { training, alpha, gammas: &[gamma], lambdas };
+        self.collect(job, |batch| batch.models(job))
+    }
+
+    /// Solves one path, and joins what `each` makes of its batches.
+    pub fn collect<T: Send>(
+        &self,
+        job: Job,
+        each: impl Fn(Batch) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let all = Mutex::new(Vec::new());
+        self.walk(&[job], &|_, batch| {
+            let made = each(batch)?;
+            all.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).extend(made);
+            Ok(())
+        })?;
+        Ok(all.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()))
+    }
+
+    /// Adds to the number of models that progress is measured against.
+    pub fn expect(&self, models: usize) {
+        self.total.fetch_add(models, Relaxed);
+    }
+
+    /// Refuses work that would need more `bytes` than the budget.
+    pub fn reserve(&self, what: &'static str, bytes: u64) -> Result<()> {
+        self.budget.reserve(what, bytes)
+    }
+
+    fn advance(&self, models: usize) -> Result<()> {
+        let Some(monitor) = &self.settings.monitor else {
+            return Ok(());
+        };
+        let done = self.done.fetch_add(models, Relaxed) + models;
+        let progress = Progress { done, total: self.total.load(Relaxed).max(done) };
+        if monitor.0(progress).is_break() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    fn predictors(&self) -> usize {
+        match self.data {
+            Data::Rows(problem) => problem.x().columns(),
+            Data::Moments(moments) => moments.predictors(),
+        }
+    }
+
+    fn rows(&self) -> Result<(&Problem<'_>, &dyn Design)> {
+        match (self.data, &self.design) {
+            (Data::Rows(problem), Some(design)) => Ok((problem, &**design)),
+            _ => Err(Error::Unsupported("this needs the rows, and only their moments were given".to_owned())),
+        }
+    }
+}
+
+/// The whole Gram matrix pays when it is small, or not much larger than the data that it replaces.
+fn prefers_moments(problem: &Problem, settings: &Settings, budget: Budget) -> bool {
+    let (n, p) = (problem.rows().len() as u64, problem.x().columns() as u64);
+    let stored = (problem.x().stored() as u64).min(n * p);
+    // Least squares uses every column, and only the whole matrix tells whether its answer is unique.
+    let unpenalised = settings.lambdas.iter().flatten().any(|&lambda| lambda == 0.0) && p <= n.min(5000);
+    (p <= 256 || p * p <= 2 * stored || unpenalised) && budget.fits(p.saturating_mul(p).saturating_mul(40))
+}

@@ -1,0 +1,170 @@
+//! What is particular to ridge: wide data through the n × n spectrum, and the fit of least norm.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::certify::{Target, column};
+use super::rows::{compact, ranges};
+use super::{Batch, Job, Training};
+use crate::Result;
+use crate::backend::{Strength, Term};
+use crate::linalg::{self, Spectrum, view};
+
+/// Whether a job is wide ridge that [`walk`] solves better than a working set of every column would.
+pub(super) fn suits(job: &Job) -> bool {
+    let training = job.training;
+    if job.alpha > 0.0 || training.gram.is_some() || job.gammas != [1.0] || training.is_bounded() {
+        return false;
+    }
+    let (n, p) = (training.count as u64, training.linear.len());
+    let shares = || (0..p).map(|j| training.term(j)).filter(|term| !term.is_absent() && term.ridge > 0.0);
+    // A spectrum would lose the columns whose penalty dwarfs that of the others.
+    let even = shares().fold(0f64, |most, term| most.max(term.ridge))
+        <= 1e8 * shares().fold(f64::INFINITY, |least, term| least.min(term.ridge));
+    let dense = training.engine.rows().is_ok_and(|(problem, _)| problem.x().dense().is_some());
+    even && n <= p as u64
+        && (dense || n * n <= (1 << 36) / p as u64)
+        && training.engine.budget.fits(64 * n * n)
+}
+
+/// K = P · Σ z_j z_jᵀ / ridge_j · P over the penalised columns, where P removes the span of the unpenalised ones.
+pub(super) struct Kernel {
+    pub matrix: DMatrix<f64>,
+    unpenalised: DMatrix<f64>,
+    spectrum: Spectrum,
+}
+
+impl Kernel {
+    pub fn new(training: &Training, penalised: &[usize], unpenalised: &[usize]) -> Result<Self> {
+        let n = training.count;
+        training.engine.reserve("the products of the rows", 32 * (n as u64).pow(2))?;
+        let sum_part = |part: &[usize]| {
+            let mut sum = DMatrix::zeros(n, n);
+            for panel in part.chunks(192) {
+                let mut columns = training.dense_columns(panel)?;
+                for (mut column, &j) in columns.column_iter_mut().zip(panel) {
+                    column *= training.term(j).ridge.sqrt().recip();
+                }
+                linalg::add_lower_outer(&mut sum, view(&columns));
+            }
+            Ok(sum)
+        };
+        let parts = ((1 << 22) / (n * n)).clamp(2, 16);
+        let sums: Vec<_> = penalised
+            .par_chunks(penalised.len().div_ceil(parts).max(1))
+            .map(sum_part)
+            .collect::<Result<_>>()?;
+        let mut matrix = sums.into_iter().fold(DMatrix::zeros(n, n), |total, sum| total + sum);
+        matrix.fill_upper_triangle_with_lower_triangle();
+
+        let unpenalised = training.dense_columns(unpenalised)?;
+        let spectrum = Spectrum::of(&linalg::product(view(&unpenalised).transpose(), view(&unpenalised)))?;
+        let kernel = Self { matrix: DMatrix::zeros(0, 0), unpenalised, spectrum };
+        for _ in 0..2 {
+            kernel.regress_out(&mut matrix);
+            matrix.transpose_mut();
+        }
+        Ok(Self { matrix, ..kernel })
+    }
+
+    /// Applies P to each column, and gives the coefficients of the unpenalised columns that this took.
+    fn regress_out(&self, vectors: &mut DMatrix<f64>) -> DMatrix<f64> {
+        let coefficients =
+            self.spectrum.solve(&[], &linalg::product(view(&self.unpenalised).transpose(), view(vectors)));
+        linalg::add_product(vectors, view(&self.unpenalised), view(&-&coefficients));
+        coefficients
+    }
+}
+
+/// Solves β_j = z_jᵀa / ridge_j with (K + l2 · I) a = P y, and repeats on what is left until it is certified.
+pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Result<()> {
+    let (training, p) = (job.training, job.training.linear.len());
+    let terms: Vec<Term> = (0..p).map(|j| training.term(j)).collect();
+    let present = (0..p).filter(|&j| !terms[j].is_absent());
+    let (penalised, unpenalised): (Vec<usize>, Vec<usize>) = present.partition(|&j| terms[j].ridge > 0.0);
+    let kernel = Kernel::new(training, &penalised, &unpenalised)?;
+    let spectrum = Spectrum::of(&kernel.matrix)?;
+    let (sample, root, response) =
+        (training.sample()?, training.weight.sqrt(), training.dense_columns(&[p])?);
+    let tolerance = training.engine.settings.tolerance;
+
+    for range in ranges(job.lambdas.len(), ((1 << 20) / p).clamp(8, 100)) {
+        let lambdas = &job.lambdas[range.clone()];
+        let shifts: Vec<f64> = lambdas.iter().map(|&lambda| training.strength(0.0, lambda).l2).collect();
+        let (mut beta, mut dual) =
+            (DMatrix::zeros(p, lambdas.len()), DMatrix::zeros(training.count, lambdas.len()));
+        let mut residuals = DMatrix::from_fn(training.count, lambdas.len(), |row, _| response[row]);
+        kernel.regress_out(&mut residuals);
+        let mut kkt = Vec::new();
+        for attempt in 0..4 {
+            let mut left = residuals.clone();
+            left.column_iter_mut()
+                .zip(dual.column_iter())
+                .zip(&shifts)
+                .for_each(|((mut left, a), l2)| left.axpy(-l2, &a, 1.0));
+            let step = spectrum.solve(&shifts, &left);
+            dual += &step;
+            for (mut beta, change) in
+                beta.column_iter_mut().zip(training.correlate(sample, &step)?.column_iter())
+            {
+                penalised.iter().for_each(|&j| beta[j] += change[j] / (root * terms[j].ridge));
+            }
+            let (columns, used) = compact(&beta, |j| j);
+            let mut top = 0;
+            training.each_residual_block(sample, (&columns, &used), |_, block| {
+                residuals.rows_mut(top, block.nrows()).copy_from(&(&block / root));
+                top += block.nrows();
+                Ok(())
+            })?;
+            for (&j, change) in unpenalised.iter().zip(kernel.regress_out(&mut residuals).row_iter()) {
+                beta.row_mut(j).zip_apply(&change, |beta, change| *beta += change);
+            }
+            let gradient = training.correlate(sample, &residuals)?;
+            let violation = |(i, &lambda): (usize, &f64)| {
+                let strength = Strength { l1: 0.0, l2: shifts[i] };
+                let pull = |j: usize| {
+                    terms[j].pull(beta[(j, i)], gradient[(j, i)] / root, strength).abs() / training.unit[j]
+                };
+                (0..p).map(pull).fold(0.0, f64::max) / training.kkt_scale(lambda)
+            };
+            kkt = lambdas.iter().enumerate().map(violation).collect();
+            let rough = attempt == 0
+                && spectrum.condition(shifts[shifts.len() - 1]) * f64::EPSILON > tolerance / 100.0;
+            if !rough && kkt.iter().all(|&kkt| kkt <= tolerance) {
+                break;
+            }
+        }
+        let (columns, beta) = compact(&beta, |j| j);
+        let unexplained = residuals.column_iter().map(|residual| residual.norm_squared()).collect();
+        visit(Batch { first: range.start, gamma: 0, columns, beta, kkt, unexplained })?;
+    }
+    Ok(())
+}
+
+/// Where unpenalised ridge has many solutions, moves `beta` to the one that ridge tends to as λ falls to 0.
+///
+/// With N the null space of G and V = diag(ridge), that is β − N (NᵀVN)⁺ NᵀVβ.
+pub(super) fn least_norm(job: Job, targets: &[Target], beta: &DMatrix<f64>) -> Result<Option<DMatrix<f64>>> {
+    let training = job.training;
+    let unpenalised = |i: &usize| targets[*i].strength == Strength::default();
+    let applies = job.alpha == 0.0
+        && unpenalised(&(targets.len() - 1))
+        && !training.is_bounded()
+        && training.is_deficient();
+    let Some(gram) = training.gram.as_ref().filter(|_| applies) else {
+        return Ok(None);
+    };
+    let null = Spectrum::of(gram)?.null;
+    let weighted = DMatrix::from_fn(null.nrows(), null.ncols(), |j, i| null[(j, i)] * training.term(j).ridge);
+    let spectrum = Spectrum::of(&linalg::product(view(&null).transpose(), view(&weighted)))?;
+    let excess = linalg::product(view(&null), view(&spectrum.solve(&[], &weighted.tr_mul(beta))));
+    let mut beta = beta.clone();
+    for i in (0..targets.len()).filter(unpenalised) {
+        for (j, excess) in
+            column(&excess, i).iter().enumerate().filter(|(j, _)| !training.term(*j).is_absent())
+        {
+            beta[(j, i)] -= excess;
+        }
+    }
+    Ok(Some(beta))
+}

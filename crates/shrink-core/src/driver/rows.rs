@@ -1,0 +1,102 @@
+//! Products with the rows themselves, in a training set's standardized units.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+
+use super::Training;
+use crate::backend::Sample;
+use crate::{Result, linalg};
+
+/// The most residuals to hold at a time.
+const CELLS: usize = 1 << 20;
+
+/// Some predictors, ascending, and a column of their standardized coefficients for each model.
+pub(super) type Coefficients<'a> = (&'a [usize], &'a DMatrix<f64>);
+
+impl Training<'_> {
+    /// This set's own rows.
+    pub(super) fn sample(&self) -> Result<Sample<'_>> {
+        Ok(self.engine.rows()?.0.sample(self.rows.get(), &self.frame))
+    }
+
+    /// Passes √w · (y − Zβ) to `visit` for one block of a sample after another.
+    pub(super) fn each_residual_block(
+        &self,
+        sample: Sample,
+        (columns, beta): Coefficients,
+        mut visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
+    ) -> Result<()> {
+        // y − Zβ = u_y / norm_y − Σ β_j u_j / norm_j + (Σ β_j centre_j / norm_j − centre_y / norm_y) · 1
+        let (y, k) = (self.linear.len(), columns.len());
+        let mut factors = DMatrix::zeros(k + 2, beta.ncols());
+        for (mut factors, beta) in factors.column_iter_mut().zip(beta.column_iter()) {
+            for (at, &j) in columns.iter().chain([&y]).enumerate() {
+                factors[at] = if at < k { -beta[at] } else { 1.0 } / self.norm[j];
+                factors[k + 1] -= factors[at] * self.centre[j];
+            }
+        }
+        let columns: Vec<usize> = columns.iter().copied().chain([y, y + 1]).collect();
+        let (design, height) = (self.engine.rows()?.1, (CELLS / beta.ncols().max(1)).max(1024));
+        (0..sample.rows.len()).step_by(height).try_for_each(|top| {
+            let block = sample.slice(top..sample.rows.len().min(top + height));
+            visit(block, design.combine(block, &columns, &factors)?)
+        })
+    }
+
+    /// Zᵀ(y − Zβ) for every predictor, straight from the rows: a column for each model.
+    pub(super) fn gradient_from_rows(&self, coefficients: Coefficients) -> Result<DMatrix<f64>> {
+        let mut gradient = DMatrix::zeros(self.linear.len(), coefficients.1.ncols());
+        self.each_residual_block(self.sample()?, coefficients, |block, residuals| {
+            gradient += self.correlate(block, &residuals)?;
+            Ok(())
+        })?;
+        Ok(gradient / self.weight)
+    }
+
+    /// (√w · Z)ᵀ · residuals over the rows of `block`, for every predictor.
+    pub(super) fn correlate(&self, block: Sample, residuals: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        let p = self.linear.len();
+        let products = self.engine.rows()?.1.correlate(block, 0..p + 2, residuals)?;
+        Ok(DMatrix::from_fn(p, residuals.ncols(), |j, model| match self.norm[j] {
+            0.0 => 0.0,
+            norm => (products[(model, j)] - self.centre[j] * products[(model, p + 1)]) / norm,
+        }))
+    }
+
+    /// Some `columns` of Z or, last, the response, as vectors of length 1 side by side. Constants give zeros.
+    pub(super) fn dense_columns(&self, columns: &[usize]) -> Result<DMatrix<f64>> {
+        let (x, sample) = (self.engine.rows()?.0.x(), self.sample()?);
+        let (n, width) = (sample.rows.len(), columns.len().next_multiple_of(4));
+        let (mut cells, mut roots) = (vec![0.0; n * width], vec![0.0; n]);
+        if width > 0 {
+            sample.gather(x, columns, width, &mut cells);
+        }
+        sample.gather(x, &[x.columns() + 1], 1, &mut roots);
+        let cells = linalg::row_major(&cells, n, width);
+        let mut out = DMatrix::zeros(n, columns.len());
+        for (c, (out, &j)) in out.as_mut_slice().chunks_mut(n).zip(columns).enumerate() {
+            let scale = if self.norm[j] > 0.0 { (self.norm[j] * self.weight.sqrt()).recip() } else { 0.0 };
+            for ((out, cell), root) in out.iter_mut().zip(cells.col(c).iter()).zip(&roots) {
+                *out = (cell - self.centre[j] * root) * scale;
+            }
+        }
+        Ok(out)
+    }
+}
+
+/// Splits 0..length into ranges of at most `step`.
+pub(super) fn ranges(length: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..length).step_by(step).map(move |start| start..length.min(start + step))
+}
+
+/// The rows of `beta` that are not all zero, by ascending predictor, with those predictors.
+pub(super) fn compact(beta: &DMatrix<f64>, predictor: impl Fn(usize) -> usize) -> (Vec<usize>, DMatrix<f64>) {
+    let mut used = vec![false; beta.nrows()];
+    for column in beta.as_slice().chunks(beta.nrows().max(1)) {
+        used.iter_mut().zip(column).for_each(|(used, &beta)| *used |= beta != 0.0);
+    }
+    let mut rows: Vec<usize> = (0..beta.nrows()).filter(|&row| used[row]).collect();
+    rows.sort_by_key(|&row| predictor(row));
+    (rows.iter().map(|&row| predictor(row)).collect(), beta.select_rows(&rows))
+}

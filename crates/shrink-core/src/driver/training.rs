@@ -1,0 +1,308 @@
+//! Standardizing: the only place that knows the conventions for λ, α, scales and the intercept.
+//!
+//! The solver sees columns z_j = (u_j − centre_j) / norm_j and a response that all have a mean square of 1. Whatever
+//! the options say about scales goes into each coefficient's [`Term`] instead.
+
+use std::sync::OnceLock;
+
+use nalgebra::DMatrix;
+
+use super::{Engine, Job, walker};
+use crate::backend::{Frame, Sample, Strength, Term};
+use crate::data::survey::{Sums, survey};
+use crate::settings::log_spaced;
+use crate::{Error, Moments, Result};
+
+/// Keeps a penalty's weight small enough that the product of two stays finite.
+const HEAVIEST: f64 = 1e150;
+
+/// The rows of a training set, ascending. Most work on moments never needs them, so they are listed on demand.
+pub struct RowList<'a> {
+    known: Option<&'a [usize]>,
+    groups: [&'a [Vec<usize>]; 2],
+    listed: OnceLock<Vec<usize>>,
+}
+
+impl<'a> RowList<'a> {
+    /// These rows.
+    pub fn known(rows: &'a [usize]) -> Self {
+        Self { known: Some(rows), groups: [&[], &[]], listed: OnceLock::new() }
+    }
+
+    /// The rows of two runs of disjoint groups.
+    pub fn union(before: &'a [Vec<usize>], after: &'a [Vec<usize>]) -> Self {
+        Self { known: None, groups: [before, after], listed: OnceLock::new() }
+    }
+
+    /// The list.
+    pub fn get(&self) -> &[usize] {
+        self.known.unwrap_or_else(|| {
+            self.listed.get_or_init(|| {
+                let mut rows: Vec<usize> = self.groups.into_iter().flatten().flatten().copied().collect();
+                rows.sort();
+                rows
+            })
+        })
+    }
+}
+
+/// Some rows, standardized by their own means and scales.
+pub struct Training<'a> {
+    pub(super) engine: &'a Engine<'a>,
+    pub(super) rows: RowList<'a>,
+    pub(super) count: usize,
+    pub(super) weight: f64,
+    pub(super) frame: Frame,
+    /// In the frame's units, with the response last. Without an intercept, this undoes the frame's shift.
+    pub(super) centre: Vec<f64>,
+    /// Likewise: the root mean square about the centre, or 0 for a predictor that is left out as constant.
+    pub(super) norm: Vec<f64>,
+    /// For each predictor, the scale that the penalty uses, over `norm`.
+    pub(super) unit: Vec<f64>,
+    /// Zᵀy.
+    pub(super) linear: Vec<f64>,
+    /// ZᵀZ, unless the data is wide.
+    pub(super) gram: Option<DMatrix<f64>>,
+    /// yᵀy: 1, or 0 for a constant response.
+    pub(super) total: f64,
+    /// Penalty factors that replace the user's, for the adaptive lasso.
+    factors: Option<Vec<f64>>,
+    /// The l1 at which the last penalised coefficient leaves zero.
+    l1_max: f64,
+    /// The least denominator of `kkt`.
+    kkt_floor: f64,
+    /// An estimate of the least eigenvalue of `gram`.
+    pub(super) flatness: OnceLock<f64>,
+}
+
+impl Engine<'_> {
+    /// Standardizes some rows. Their `moments` are needed if the engine [uses moments](Self::uses_moments).
+    pub fn training<'a>(&'a self, rows: RowList<'a>, moments: Option<Moments>) -> Result<Training<'a>> {
+        let mut training = match moments {
+            Some(moments) => {
+                let Moments { rows: count, weight, frame, mean, covariance } = moments;
+                let y = mean.len() - 1;
+                let describe = |j: usize| [mean[j], covariance[(j, j)], covariance[(j, y)]];
+                let mut training = Training::new(self, rows, (count, weight), frame, describe);
+                training.gram = Some(training.correlations(&mean, covariance));
+                training
+            }
+            None => {
+                let problem = self.rows()?.0;
+                let measure = |samples: &[Sample]| {
+                    Ok(samples.iter().map(|&sample| Sums::of(problem.x(), sample)).collect())
+                };
+                let (frame, sums) = survey(problem, &[rows.get()], measure, Sums::clone)?.remove(0);
+                let mean_y = sums.columns[self.predictors()][0] / sums.weight;
+                let describe = |j: usize| {
+                    let [mean, square, with_y] = sums.columns[j].map(|sum| sum / sums.weight);
+                    [mean, square - mean * mean, with_y - mean * mean_y]
+                };
+                let count = rows.get().len();
+                Training::new(self, rows, (count, sums.weight), frame, describe)
+            }
+        };
+        if let Some(power) = self.settings.adaptive {
+            training.adapt(power)?;
+        }
+        training.find_start()?;
+        Ok(training)
+    }
+}
+
+impl<'a> Training<'a> {
+    /// `describe` gives a column's mean, variance and covariance with the response, in the frame's units.
+    fn new(
+        engine: &'a Engine<'a>,
+        rows: RowList<'a>,
+        (count, weight): (usize, f64),
+        mut frame: Frame,
+        describe: impl Fn(usize) -> [f64; 3],
+    ) -> Self {
+        let (settings, p) = (engine.settings, engine.predictors());
+        let (mut centre, mut norm) = (vec![0.0; p + 1], vec![0.0; p + 1]);
+        let (mut unit, mut linear, mut excess_y) = (vec![1.0; p], vec![0.0; p], 0.0);
+        for j in (0..=p).rev() {
+            let [mean, variance, with_y] = describe(j);
+            centre[j] = if settings.intercept { mean } else { -frame.shift[j] * frame.scale[j] };
+            let (excess, variance) = (mean - centre[j], variance.max(0.0));
+            norm[j] = (variance + excess * excess).sqrt();
+            if norm[j] == 0.0 {
+                // A constant's scale may be extreme, and must not be applied to other rows.
+                (frame.scale[j], centre[j]) = (1.0, 0.0);
+            } else if j == p {
+                excess_y = excess;
+            } else {
+                let deviation = if variance > 0.0 { variance.sqrt() } else { norm[j] };
+                unit[j] = if settings.standardize { deviation } else { frame.scale[j] } / norm[j];
+                linear[j] =
+                    if norm[p] > 0.0 { (with_y + excess * excess_y) / (norm[j] * norm[p]) } else { 0.0 };
+            }
+        }
+        let total = if norm[p] > 0.0 { 1.0 } else { 0.0 };
+        if total == 0.0 {
+            norm[p] = 1.0;
+        }
+        let (gram, factors, l1_max, kkt_floor, flatness) = (None, None, 0.0, 0.0, OnceLock::new());
+        Self {
+            engine,
+            rows,
+            count,
+            weight,
+            frame,
+            centre,
+            norm,
+            unit,
+            linear,
+            gram,
+            total,
+            factors,
+            l1_max,
+            kkt_floor,
+            flatness,
+        }
+    }
+
+    /// Turns the covariances into ZᵀZ, in place. A constant predictor gets a row and column of the identity.
+    fn correlations(&self, mean: &[f64], covariance: DMatrix<f64>) -> DMatrix<f64> {
+        let (p, size) = (self.linear.len(), covariance.nrows());
+        let inverse: Vec<f64> =
+            self.norm[..p].iter().map(|&norm| if norm > 0.0 { norm.recip() } else { 0.0 }).collect();
+        let excess: Vec<f64> = (0..p).map(|j| mean[j] - self.centre[j]).collect();
+        let mut cells: Vec<f64> = covariance.data.into();
+        for j in 0..p {
+            cells.copy_within(j * size..j * size + p, j * p);
+            for ((cell, inverse_i), excess_i) in cells[j * p..][..p].iter_mut().zip(&inverse).zip(&excess) {
+                *cell = (*cell + excess_i * excess[j]) * (inverse_i * inverse[j]);
+            }
+            cells[j * p + j] = 1.0;
+        }
+        cells.truncate(p * p);
+        DMatrix::from_vec(p, p, cells)
+    }
+
+    /// Divides the penalty factors by the coefficients of a first ridge fit on standardized columns.
+    fn adapt(&mut self, power: f64) -> Result<()> {
+        let p = self.linear.len();
+        let unit = std::mem::replace(&mut self.unit, vec![1.0; p]);
+        self.kkt_floor = 1e-4 * crate::simd::largest(&self.linear);
+        let lambda = p as f64 / self.count as f64 * self.ridge_scale();
+        self.engine.expect(1);
+        let job = Job { training: self, alpha: 0.0, gammas: &[1.0], lambdas: &[lambda] };
+        let first = self.engine.collect(job, |batch| Ok(batch.support(0).collect()))?;
+        let mut factors: Vec<f64> =
+            (0..p).map(|j| if self.factor(j) > 0.0 { f64::INFINITY } else { 0.0 }).collect();
+        for (j, beta) in first {
+            factors[j] = self.factor(j) / (beta * unit[j]).abs().powf(power).max(f64::MIN_POSITIVE);
+        }
+        (self.unit, self.factors) = (unit, Some(factors));
+        Ok(())
+    }
+
+    /// Finds where the path starts, from the gradient that the unpenalised columns leave.
+    fn find_start(&mut self) -> Result<()> {
+        let p = self.linear.len();
+        let steepest = |gradient: &[f64]| {
+            gradient.iter().zip(&self.unit).fold(0f64, |most, (g, unit)| most.max(g.abs() / unit))
+        };
+        let plain = steepest(&self.linear);
+        self.kkt_floor = 1e-4 * plain;
+        let left = if (0..p).any(|j| self.is_forced(j)) { Some(walker::null_gradient(self)?) } else { None };
+        let gradient = left.as_deref().unwrap_or(&self.linear);
+        let penalised =
+            (0..p).map(|j| (gradient[j].abs(), self.term(j).lasso)).filter(|&(_, lasso)| lasso > 0.0);
+        self.l1_max = penalised.fold(0.0, |most, (gradient, lasso)| most.max(gradient / lasso));
+        if self.l1_max > 0.0 {
+            self.kkt_floor = 1e-4 * steepest(gradient);
+        }
+        Ok(())
+    }
+
+    /// The standard deviation of the response, in which all residuals and errors of this set are measured.
+    pub fn response_scale(&self) -> f64 {
+        self.norm[self.linear.len()] / self.frame.scale[self.linear.len()]
+    }
+
+    /// s_y of the objective.
+    fn ridge_scale(&self) -> f64 {
+        if self.engine.settings.scale_response { self.response_scale() } else { 1.0 }
+    }
+
+    /// Where the automatic grid starts.
+    pub(super) fn lambda_max(&self, alpha: f64) -> f64 {
+        self.l1_max * self.response_scale() / alpha.max(0.001)
+    }
+
+    /// A typical l1, to keep others within the range of an `f32`.
+    pub(super) fn l1_unit(&self) -> f64 {
+        if self.l1_max > 0.0 { self.l1_max } else { 1.0 }
+    }
+
+    /// The λ of a path, descending: the user's, or the automatic grid for this α.
+    pub fn grid(&self, alpha: f64) -> Result<Vec<f64>> {
+        let settings = self.engine.settings;
+        if let Some(mut lambdas) = settings.lambdas.clone() {
+            lambdas.sort_by(|a, b| b.total_cmp(a));
+            return Ok(lambdas);
+        }
+        let first = self.lambda_max(alpha);
+        let ratio =
+            settings.lambda_min_ratio.unwrap_or(if self.count < self.linear.len() { 0.01 } else { 1e-4 });
+        match first {
+            f64::INFINITY => Err(Error::Overflow { what: "the largest lambda" }),
+            0.0 => Ok(vec![0.0]),
+            _ => Ok(log_spaced(1.0, ratio, settings.path_length()).iter().map(|step| first * step).collect()),
+        }
+    }
+
+    /// (l1, l2) = (λα, λ(1 − α) / s_y), for a response of length 1.
+    pub(super) fn strength(&self, alpha: f64, lambda: f64) -> Strength {
+        let (l1, l2) = (lambda * alpha / self.response_scale(), lambda * (1.0 - alpha) / self.ridge_scale());
+        Strength { l1: l1.min(HEAVIEST), l2: l2.min(HEAVIEST) }
+    }
+
+    /// `kkt` is the largest of violation / unit, over this.
+    pub(super) fn kkt_scale(&self, lambda: f64) -> f64 {
+        (lambda / self.response_scale()).max(self.kkt_floor).max(f64::MIN_POSITIVE)
+    }
+
+    fn factor(&self, j: usize) -> f64 {
+        self.factors.as_ref().map_or_else(|| self.engine.factors.get(j), |factors| factors[j])
+    }
+
+    /// A coefficient in the data's units, over the solver's.
+    pub(super) fn gain(&self, j: usize) -> f64 {
+        let y = self.linear.len();
+        self.norm[y] / self.norm[j] * (self.frame.scale[j] / self.frame.scale[y])
+    }
+
+    /// The penalty and bounds of predictor j.
+    #[inline]
+    pub(super) fn term(&self, j: usize) -> Term {
+        let (factor, unit, settings) = (self.factor(j), self.unit[j], self.engine.settings);
+        if self.norm[j] == 0.0 {
+            return Term::PLAIN.pinned();
+        }
+        let bound =
+            |bound: f64| if bound == 0.0 || bound.is_infinite() { bound } else { bound / self.gain(j) };
+        let term = Term {
+            lasso: (factor * unit).min(HEAVIEST),
+            ridge: (factor * unit * unit).min(HEAVIEST),
+            lower: bound(settings.lower.get(j)),
+            upper: bound(settings.upper.get(j)),
+        };
+        if factor.is_infinite() { term.pinned() } else { term }
+    }
+
+    /// Whether predictor j is in the model however large λ is.
+    pub(super) fn is_forced(&self, j: usize) -> bool {
+        let term = self.term(j);
+        term.lasso == 0.0 || term.rest() != 0.0
+    }
+
+    /// Whether any predictor has a bound that leaves it room to move.
+    pub(super) fn is_bounded(&self) -> bool {
+        let is_bounded = |term: Term| !term.is_absent() && (term.lower.is_finite() || term.upper.is_finite());
+        (0..self.linear.len()).any(|j| is_bounded(self.term(j)))
+    }
+}

@@ -1,0 +1,284 @@
+//! Walks down a path a batch of λ at a time: solve, certify, check the other columns, hand over.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::certify::{Points, Space, Target, column};
+use super::rows::compact;
+use super::screen::{self, Check, outward};
+use super::working_set::WorkingSet;
+use super::{Batch, Engine, Job, Training, Visit, ridge};
+use crate::Result;
+use crate::backend::{Descent, Strength};
+use crate::solve::newton::inner;
+use crate::solve::solver::{Solver, noise};
+
+/// The λ in a batch with a Gram matrix: enough for their certificate to run at the speed of a matrix product.
+const GRAM_BATCH: usize = 64;
+
+/// The λ in a batch with a working set. A pass over X checks this many for little more than the price of one.
+const WIDE_BATCH: usize = 12;
+
+/// Solves numbered jobs. Those that gain from sharing a pass over X, or a dispatch to a device, move in step.
+pub(super) fn walk(engine: &Engine, jobs: &[(usize, Job)], visit: &Visit) -> Result<()> {
+    let p = engine.predictors();
+    let leading = engine.uses_moments && engine.backend.descends_first(jobs.len(), p);
+    let in_step = match engine.uses_moments {
+        true if leading => ((1 << 26) / (p * GRAM_BATCH)).max(1),
+        false if engine.rows()?.0.x().dense().is_some() => 16,
+        _ => 1,
+    };
+    let cohort = |jobs: &[(usize, Job)]| walk_in_step(engine, jobs, leading, visit);
+    match in_step {
+        1 => jobs.par_chunks(1).with_max_len(1).try_for_each(cohort),
+        _ => {
+            jobs.chunks(jobs.len().div_ceil(jobs.len().div_ceil(in_step).max(1)).max(1)).try_for_each(cohort)
+        }
+    }
+}
+
+fn walk_in_step(engine: &Engine, jobs: &[(usize, Job)], leading: bool, visit: &Visit) -> Result<()> {
+    let start = |&(index, job)| Walker::new(index, job, jobs.len());
+    let mut walkers: Vec<Walker> = jobs.par_iter().map(start).collect::<Result<_>>()?;
+    loop {
+        walkers.retain(|walker| walker.next < walker.job.lambdas.len());
+        if walkers.is_empty() {
+            return Ok(());
+        }
+        engine.advance(0)?;
+        let targets: Vec<Vec<Target>> = walkers.iter().map(Walker::targets).collect();
+        let proposals =
+            if leading { descend(engine, &walkers, &targets)? } else { vec![None; walkers.len()] };
+        let each = walkers.par_iter_mut().zip(&targets).zip(proposals).with_max_len(1);
+        let points: Vec<Points> = each
+            .map(|((walker, targets), proposed)| walker.solve(targets, proposed))
+            .collect::<Result<_>>()?;
+
+        let each = walkers.iter().zip(&targets).zip(&points);
+        let mut checks: Vec<Option<Check>> = each
+            .map(|((walker, targets), points)| {
+                Check::new(walker.job.training, targets, points, &walker.set.predictors)
+            })
+            .collect();
+        screen::run(&mut checks.iter_mut().flatten().collect::<Vec<_>>())?;
+        let each = walkers.par_iter_mut().zip(&points).zip(checks).with_max_len(1);
+        each.try_for_each(|((walker, points), check)| walker.hand_over(points, check, visit))?;
+    }
+}
+
+/// Has the backend descend along the next batch of every path at once.
+fn descend(
+    engine: &Engine,
+    walkers: &[Walker],
+    targets: &[Vec<Target>],
+) -> Result<Vec<Option<DMatrix<f64>>>> {
+    let spaces: Vec<Space> =
+        walkers.par_iter().map(|walker| Space::new(walker.job.training, &walker.set)).collect();
+    let strengths: Vec<Vec<Strength>> =
+        targets.iter().map(|all| all.iter().map(|target| target.strength).collect()).collect();
+    let problems: Vec<Descent> = (spaces.iter().zip(&strengths).zip(walkers))
+        .map(|((space, strengths), walker)| Descent {
+            curvature: space.curvature,
+            linear: &space.linear,
+            terms: &space.terms,
+            strengths,
+            start: &walker.last,
+            tolerance: 1e-5 * engine.settings.tolerance,
+            max_sweeps: 200,
+        })
+        .collect();
+    let mut proposals = engine.backend.descend(&problems)?;
+    // Where a coefficient is about to enter, descent may leave it a rounding error away from zero.
+    proposals.par_iter_mut().zip(&spaces).for_each(|(beta, space)| {
+        let noise = noise(&space.linear, &[]);
+        for column in beta.as_mut_slice().chunks_mut(space.terms.len()) {
+            for (beta, term) in column.iter_mut().zip(&space.terms) {
+                *beta = if beta.abs() > noise { beta.max(term.lower).min(term.upper) } else { term.rest() };
+            }
+        }
+    });
+    Ok(proposals.into_iter().map(Some).collect())
+}
+
+struct Walker<'a> {
+    index: usize,
+    job: Job<'a>,
+    set: WorkingSet,
+    solver: Solver,
+    /// The index of the first λ that has not been handed over.
+    next: usize,
+    /// The solution just before it.
+    last: Vec<f64>,
+    /// The passes in a row that certified nothing.
+    setbacks: u32,
+    /// The walkers that share the memory budget.
+    sharing: usize,
+}
+
+impl<'a> Walker<'a> {
+    fn new(index: usize, job: Job<'a>, sharing: usize) -> Result<Self> {
+        let (training, set) = (job.training, WorkingSet::new(job.training)?);
+        let solver = Space::new(training, &set).solver();
+        let last = solver.beta.clone();
+        let mut walker = Self { index, job, set, solver, next: 0, last, setbacks: 0, sharing };
+        if training.gram.is_none() {
+            let entry = |(j, &gradient): (usize, &f64)| match training.term(j) {
+                term if term.is_absent() => 0.0,
+                _ if job.alpha == 0.0 || training.is_forced(j) => f32::INFINITY,
+                term => (outward(term, gradient) / term.lasso / training.l1_unit()) as f32,
+            };
+            walker.regroup(&training.linear.iter().enumerate().map(entry).collect::<Vec<_>>(), &[], &[])?;
+        }
+        Ok(walker)
+    }
+
+    /// The λ of the next batch. A working set is only trusted until λ has halved.
+    fn upcoming(&self) -> &'a [f64] {
+        let (training, rest) = (self.job.training, &self.job.lambdas[self.next..]);
+        if training.gram.is_some() {
+            return &rest[..rest.len().min(GRAM_BATCH)];
+        }
+        let most = ((1 << 21) / training.count).clamp(2, WIDE_BATCH);
+        let top = rest.first().map_or(0.0, |lambda| lambda.min(training.lambda_max(self.job.alpha)));
+        &rest[..rest.iter().take(most).take_while(|&&lambda| lambda >= top / 2.0).count()]
+    }
+
+    fn targets(&self) -> Vec<Target> {
+        let (training, alpha) = (self.job.training, self.job.alpha);
+        let target = |&lambda: &f64| Target {
+            strength: training.strength(alpha, lambda),
+            kkt_scale: training.kkt_scale(lambda),
+            allowed: None,
+        };
+        self.upcoming().iter().map(target).collect()
+    }
+
+    fn solve(&mut self, targets: &[Target], proposed: Option<DMatrix<f64>>) -> Result<Points> {
+        let space = Space::new(self.job.training, &self.set);
+        let points = space.solve(&mut self.solver, targets, proposed)?;
+        match ridge::least_norm(self.job, targets, &points.beta)? {
+            Some(beta) => space.solve(&mut self.solver, targets, Some(beta)),
+            None => Ok(points),
+        }
+    }
+
+    /// Passes on the points up to the first that a column outside the working set spoils.
+    fn hand_over(&mut self, points: &Points, check: Option<Check>, visit: &Visit) -> Result<()> {
+        let allowed = 0.01 * self.job.training.engine.settings.tolerance;
+        let mut kkt = points.kkt.clone();
+        if let Some(check) = &check {
+            // Violators that will not go away are reported in `kkt`, rather than chased for ever.
+            let passed = check.kkt.iter().take_while(|&&outside| outside <= allowed).count();
+            kkt.truncate(if self.setbacks < 40 { passed } else { passed.max(1) });
+            kkt.iter_mut().zip(&check.kkt).for_each(|(kkt, outside)| *kkt = kkt.max(*outside));
+        }
+        if !kkt.is_empty() {
+            self.batches(points, &kkt)?.into_iter().try_for_each(|batch| visit(self.index, batch))?;
+        }
+        self.next += kkt.len();
+        self.setbacks = if kkt.is_empty() { self.setbacks + 1 } else { 0 };
+        self.last = column(&points.beta, kkt.len().min(points.kkt.len() - 1)).to_vec();
+        match check {
+            Some(check) if self.next < self.job.lambdas.len() => {
+                self.regroup(&check.entries, &self.last.clone(), column(&points.beta, points.kkt.len() - 1))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The first points, as one batch for each γ.
+    fn batches(&self, points: &Points, kkt: &[f64]) -> Result<Vec<Batch>> {
+        let (training, count) = (self.job.training, kkt.len());
+        let space = Space::new(training, &self.set);
+        let refit = |i: usize| Target {
+            strength: Strength::default(),
+            kkt_scale: training.kkt_scale(0.0),
+            allowed: Some(column(&points.beta, i).iter().map(|&beta| beta != 0.0).collect()),
+        };
+        let refits = match self.job.gammas.iter().any(|&gamma| gamma < 1.0) {
+            true => {
+                Some(space.solve(&mut space.solver(), &(0..count).map(refit).collect::<Vec<_>>(), None)?)
+            }
+            false => None,
+        };
+        let batch = |(index, &gamma): (usize, &f64)| {
+            let (mut beta, mut gradient) =
+                (points.beta.columns(0, count).into_owned(), points.gradient.columns(0, count).into_owned());
+            let mut kkt = kkt.to_vec();
+            if let Some(refits) = refits.as_ref().filter(|_| gamma < 1.0) {
+                beta = beta * gamma + &refits.beta * (1.0 - gamma);
+                gradient = gradient * gamma + &refits.gradient * (1.0 - gamma);
+                kkt.iter_mut().zip(&refits.kkt).for_each(|(kkt, refit)| *kkt = kkt.max(*refit));
+            }
+            // ‖y − Zβ‖² = yᵀy − βᵀ(c + gradient)
+            let explained = |i: usize| {
+                inner(column(&beta, i), &space.linear) + inner(column(&beta, i), column(&gradient, i))
+            };
+            let unexplained = (0..count).map(|i| training.total - explained(i)).collect();
+            let (columns, beta) = compact(&beta, |at| space.predictor(at));
+            Batch { first: self.next, gamma: index, columns, beta, kkt, unexplained }
+        };
+        Ok(self.job.gammas.iter().enumerate().map(batch).collect())
+    }
+
+    /// Chooses the working set for the next batch from the l1 at which each predictor is expected to enter, and
+    /// goes back to `start`. The predictors in use there or at `end` stay.
+    fn regroup(&mut self, entries: &[f32], start: &[f64], end: &[f64]) -> Result<()> {
+        let training = self.job.training;
+        let l1 = self.upcoming().last().map_or(0.0, |&lambda| training.strength(self.job.alpha, lambda).l1);
+        let mut keep: Vec<bool> = (self.set.predictors.iter().enumerate())
+            .map(|(at, &j)| self.setbacks > 0 || start[at] != 0.0 || end[at] != 0.0 || training.is_forced(j))
+            .collect();
+        let mut wanted = vec![false; entries.len()];
+        self.set.predictors.iter().zip(&keep).for_each(|(&j, &keep)| wanted[j] = keep);
+
+        let (near, kept) =
+            ((0.8 * l1 / training.l1_unit()) as f32, keep.iter().filter(|&&keep| keep).count());
+        let mut candidates: Vec<usize> =
+            (0..entries.len()).filter(|&j| entries[j] > near && !wanted[j]).collect();
+        let certain = candidates.iter().filter(|&&j| entries[j] == f32::INFINITY).count();
+        let room = certain + if self.set.columns.sparse { 2000.max(4 * kept) } else { 256.max(2 * kept) };
+        if candidates.len() > room {
+            candidates.select_nth_unstable_by(room, |&a, &b| entries[b].total_cmp(&entries[a]));
+        }
+        candidates.iter().take(room).for_each(|&j| wanted[j] = true);
+        for (keep, &j) in keep.iter_mut().zip(&self.set.predictors) {
+            *keep = std::mem::take(&mut wanted[j]);
+        }
+        let new: Vec<usize> = (0..entries.len()).filter(|&j| wanted[j]).collect();
+
+        self.set.retain(&keep);
+        self.set.extend(training, &new, self.sharing)?;
+        self.solver.retain(&keep);
+        new.iter().for_each(|&j| self.solver.push(training.term(j), training.linear[j]));
+        let mut beta: Vec<f64> =
+            start.iter().zip(&keep).filter(|(_, keep)| **keep).map(|(beta, _)| *beta).collect();
+        beta.resize(self.set.predictors.len(), 0.0);
+        self.solver.move_to(Space::new(training, &self.set).curvature, &beta, None);
+        Ok(())
+    }
+}
+
+/// The gradient of every predictor once those that are always in the model have been fitted.
+pub(super) fn null_gradient(training: &Training) -> Result<Vec<f64>> {
+    let mut set = WorkingSet::new(training)?;
+    if training.gram.is_none() {
+        set.extend(
+            training,
+            &(0..training.linear.len()).filter(|&j| training.is_forced(j)).collect::<Vec<_>>(),
+            1,
+        )?;
+    }
+    let space = Space::new(training, &set);
+    let allowed = Some(space.terms.iter().map(|term| term.lasso == 0.0).collect());
+    let target = Target { strength: Strength::default(), kkt_scale: training.kkt_scale(0.0), allowed };
+    let points = space.solve(&mut space.solver(), &[target], None)?;
+    let (columns, beta) = compact(&points.beta, |at| space.predictor(at));
+    let gradient = match training.gram {
+        Some(_) => points.gradient,
+        None => training.gradient_from_rows((&columns, &beta))?,
+    };
+    // What the unpenalised columns explain entirely must not start a path of rounding errors.
+    let noise = 16.0 * noise(&training.linear, beta.as_slice());
+    Ok(gradient.iter().map(|&gradient| if gradient.abs() > noise { gradient } else { 0.0 }).collect())
+}

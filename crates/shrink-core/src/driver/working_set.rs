@@ -1,0 +1,99 @@
+//! The columns of wide data that are likely to matter soon.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
+use super::Training;
+use super::certify::column;
+use crate::Result;
+use crate::backend::{ColumnReader, Columns, Residual};
+use crate::data::matrix::Storage;
+use crate::solve::columns::Column;
+use crate::solve::solver::retain_marked;
+
+/// Standardized copies of some columns, on the training rows alone. Empty where there is a Gram matrix.
+#[derive(Debug, Default)]
+pub(super) struct WorkingSet {
+    /// The predictor behind each column.
+    pub predictors: Vec<usize>,
+    pub columns: Columns,
+    response: Vec<f64>,
+}
+
+impl WorkingSet {
+    pub fn new(training: &Training) -> Result<Self> {
+        if training.gram.is_some() {
+            return Ok(Self::default());
+        }
+        let (x, sample) = (training.engine.rows()?.0.x(), training.sample()?);
+        let mut ones = vec![0.0; sample.rows.len()];
+        sample.gather(x, &[x.columns() + 1], 1, &mut ones);
+        ones.iter_mut().for_each(|root| *root /= training.weight.sqrt());
+        let columns = Columns { columns: Vec::new(), ones, sparse: x.dense().is_none() };
+        Ok(Self {
+            predictors: Vec::new(),
+            columns,
+            response: training.dense_columns(&[x.columns()])?.data.into(),
+        })
+    }
+
+    /// Copies in the ascending predictors `new`. `sharing` working sets share the memory budget.
+    pub fn extend(&mut self, training: &Training, new: &[usize], sharing: usize) -> Result<()> {
+        let (x, sample) = (training.engine.rows()?.0.x(), training.sample()?);
+        let bytes = |&j: &usize| match &x.storage {
+            Storage::Dense(_) => 8 * sample.rows.len() as u64,
+            Storage::Sparse(sparse) => 12 * sparse.stored_in(j) as u64 + 200,
+        };
+        let needed = self.predictors.iter().chain(new).map(bytes).sum::<u64>() * sharing as u64;
+        training.engine.reserve("the columns that the models use", needed)?;
+
+        let reader = ColumnReader::new(x, sample);
+        let copy = |new: &[usize]| -> Result<Vec<Column>> {
+            let dense: Vec<usize> = new.iter().copied().filter(|&j| !reader.is_sparse(j)).collect();
+            let dense =
+                if dense.is_empty() { DMatrix::zeros(1, 0) } else { training.dense_columns(&dense)? };
+            let mut dense = dense.as_slice().chunks(dense.nrows());
+            let copy_one = |&j: &usize| {
+                if let Some(values) = (!reader.is_sparse(j)).then(|| dense.next()).flatten() {
+                    return Column { positions: None, values: values.into(), centre: 0.0 };
+                }
+                let scale = (training.norm[j] * training.weight.sqrt()).recip();
+                let (mut positions, mut values) = (Vec::new(), Vec::new());
+                reader.visit(j, |k, value| {
+                    positions.push(k as u32);
+                    values.push(value * scale);
+                });
+                let centre = training.centre[j] / training.norm[j];
+                Column { positions: Some(positions.into()), values: values.into(), centre }
+            };
+            Ok(new.iter().map(copy_one).collect())
+        };
+        let copies: Result<Vec<_>> = new.par_chunks(16).with_min_len(4).map(copy).collect();
+        self.columns.columns.extend(copies?.into_iter().flatten());
+        self.predictors.extend(new);
+        Ok(())
+    }
+
+    pub fn retain(&mut self, keep: &[bool]) {
+        retain_marked(&mut self.predictors, keep);
+        retain_marked(&mut self.columns.columns, keep);
+    }
+
+    /// The gradients Zᵀr and the residuals r = y − Zβ, for each column of `beta`.
+    pub fn gradients(&self, beta: &DMatrix<f64>) -> (DMatrix<f64>, DMatrix<f64>) {
+        let models: Vec<usize> = (0..beta.ncols()).collect();
+        let three = |models: &[usize]| {
+            let residual = |&i: &usize| self.columns.subtract(&self.response, column(beta, i));
+            let residuals: Vec<Residual> = models.iter().map(residual).collect();
+            let gradients = self.columns.correlate(&residuals);
+            (
+                gradients.concat(),
+                residuals.into_iter().flat_map(|residual| residual.into_values(&self.columns)).collect(),
+            )
+        };
+        let (gradients, residuals): (Vec<Vec<f64>>, Vec<Vec<f64>>) = models.par_chunks(3).map(three).unzip();
+        let matrix =
+            |rows: usize, parts: Vec<Vec<f64>>| DMatrix::from_vec(rows, beta.ncols(), parts.concat());
+        (matrix(beta.nrows(), gradients), matrix(self.response.len(), residuals))
+    }
+}

@@ -1,0 +1,247 @@
+//! A Cholesky factor that gains and loses columns as the support changes.
+
+use super::curvature::Workspace;
+use crate::backend::Curvature;
+use crate::simd::{Simd, add_scaled, dot, dots};
+use crate::vectorized;
+
+/// A column whose squared pivot is smaller counts as a combination of those before it. The diagonal of G is 1.
+const DEPENDENT: f64 = 1e-12;
+
+/// The least squared pivot that rounding leaves any meaning.
+const FLOOR: f64 = 16.0 * f64::EPSILON;
+
+/// Columns appended together, so that the factor is read once for all of them.
+const BLOCK: usize = 12;
+
+/// L with LLᵀ = G[members, members] + diag(shifts).
+#[derive(Debug, Default)]
+pub(crate) struct Factor {
+    /// Row i of L, up to its diagonal. Rows past the last member are kept for their memory.
+    rows: Vec<Vec<f64>>,
+    /// 1 / L[i, i].
+    inverse: Vec<f64>,
+    pub shifts: Vec<f64>,
+}
+
+/// Columns that ask to join a factor.
+#[derive(Clone, Copy)]
+pub(crate) struct Entrants<'a> {
+    pub columns: &'a [usize],
+    /// What is added to the diagonal entry of a column.
+    pub shift: &'a dyn Fn(usize) -> f64,
+    /// Whether a dependent column joins all the same, with a pivot at the floor. The next Newton step is then long,
+    /// and runs along the direction in which the fit does not change.
+    pub force: bool,
+}
+
+impl Factor {
+    pub fn clear(&mut self) {
+        self.inverse.clear();
+        self.shifts.clear();
+    }
+
+    /// The least squared pivot, which no eigenvalue of LLᵀ need exceed.
+    pub fn least_pivot(&self) -> f64 {
+        crate::simd::largest(&self.inverse).powi(-2)
+    }
+
+    /// Appends the entrants that do not depend on the members, to the factor and to `members`.
+    pub fn append(
+        &mut self,
+        curvature: Curvature,
+        entrants: Entrants,
+        members: &mut Vec<usize>,
+        room: &mut Workspace,
+    ) {
+        let factor = self;
+        vectorized!(|simd,
+                     factor: &'a mut Factor,
+                     curvature: Curvature<'a>,
+                     entrants: Entrants<'a>,
+                     members: &'a mut Vec<usize>,
+                     room: &'a mut Workspace|
+         -> () {
+            for columns in entrants.columns.chunks(BLOCK) {
+                factor.append_block(simd, curvature, Entrants { columns, ..entrants }, members, room);
+            }
+        })
+    }
+
+    /// A new row is y = L⁻¹ G[members, j], and its pivot is √(G[j, j] + shift − yᵀy).
+    #[inline(always)]
+    fn append_block<S: Simd>(
+        &mut self,
+        simd: S,
+        curvature: Curvature,
+        entrants: Entrants,
+        members: &mut Vec<usize>,
+        room: &mut Workspace,
+    ) {
+        let old = members.len();
+        members.extend(entrants.columns);
+        if self.rows.len() < members.len() {
+            self.rows.resize(members.len(), Vec::new());
+        }
+        let (rows, new) = self.rows[..members.len()].split_at_mut(old);
+        new.iter_mut().zip(old + 1..).for_each(|(row, length)| row.resize(length, 0.0));
+        curvature.block(simd, (members, entrants.columns), new, room);
+        for top in (0..old).step_by(4) {
+            let (threes, rest) = new.as_chunks_mut::<3>();
+            for [a, b, c] in threes {
+                forward_four(simd, rows, &self.inverse, (0, top), [a, b, c]);
+            }
+            for a in rest {
+                forward_four(simd, rows, &self.inverse, (0, top), [a]);
+            }
+        }
+        let mut next = old;
+        while next < members.len() {
+            let (rows, later) = self.rows[..members.len()].split_at_mut(next);
+            let row = &mut later[0];
+            for top in (old..next).step_by(4) {
+                forward_four(simd, rows, &self.inverse, (0, top), [row]);
+            }
+            let shift = (entrants.shift)(members[next]);
+            let pivot = row[next] + shift - dot(simd, &row[..next], row);
+            if pivot > DEPENDENT || entrants.force {
+                row[next] = pivot.max(FLOOR).sqrt();
+                self.inverse.push(1.0 / row[next]);
+                self.shifts.push(shift);
+                next += 1;
+            } else {
+                later[1..].iter_mut().for_each(|row| _ = row.remove(next));
+                later.rotate_left(1);
+                members.remove(next);
+            }
+        }
+    }
+
+    /// Removes one member. Without its row, each later row is one entry too long, and rotations fold that in.
+    pub fn remove(&mut self, at: usize) {
+        self.rows[at..self.inverse.len()].rotate_left(1);
+        self.inverse.remove(at);
+        self.shifts.remove(at);
+        let mut rotations: Vec<(f64, f64)> = Vec::with_capacity(self.inverse.len() - at);
+        let rotate = |row: &mut [f64], t: usize, carry: f64, (cos, sin): (f64, f64)| {
+            let next = row[t + 1];
+            row[t] = cos * carry + sin * next;
+            cos * next - sin * carry
+        };
+        for rows in self.rows[at..self.inverse.len()].chunks_mut(4) {
+            let mut carries = [0.0; 4];
+            rows.iter().zip(&mut carries).for_each(|(row, carry)| *carry = row[at]);
+            let mut done = 0;
+            // Each rotation waits for the one before, so four rows side by side keep the processor busy.
+            if let [a, b, c, d] = rows {
+                done = rotations.len();
+                let rows = [a, b, c, d].map(|row| &mut row[at..=at + done]);
+                for (t, &rotation) in rotations.iter().enumerate() {
+                    for lane in 0..4 {
+                        carries[lane] = rotate(rows[lane], t, carries[lane], rotation);
+                    }
+                }
+            }
+            for (row, mut carry) in rows.iter_mut().zip(carries) {
+                for (t, &rotation) in rotations.iter().enumerate().skip(done) {
+                    carry = rotate(&mut row[at..], t, carry, rotation);
+                }
+                let diagonal = at + rotations.len();
+                let length = (carry * carry + row[diagonal + 1].powi(2)).sqrt();
+                rotations.push((carry / length, row[diagonal + 1] / length));
+                row.truncate(diagonal + 1);
+                row[diagonal] = length;
+                self.inverse[diagonal] = 1.0 / length;
+            }
+        }
+    }
+
+    /// Replaces `values` with (LLᵀ)⁻¹ · values. Leading zeros cost nothing on the way down.
+    pub fn solve(&self, values: &mut [f64]) {
+        let (rows, inverse) = (&self.rows[..self.inverse.len()], &self.inverse[..]);
+        vectorized!(|simd, rows: &'a [Vec<f64>], inverse: &'a [f64], values: &'a mut [f64]| -> () {
+            let first = values.iter().position(|&value| value != 0.0).unwrap_or(values.len()) / 4 * 4;
+            for top in (first..rows.len()).step_by(4) {
+                forward_four(simd, rows, inverse, (first, top), [values]);
+            }
+            for top in (0..rows.len()).step_by(4).rev() {
+                let (above, four) = values.split_at_mut(top);
+                let rows = &rows[top..rows.len().min(top + 4)];
+                for (i, row) in rows.iter().enumerate().rev() {
+                    let value = four[i] * inverse[top + i];
+                    four[i] = value;
+                    (0..i).for_each(|t| four[t] -= value * row[top + t]);
+                }
+                match rows {
+                    [a, b, c, d] => {
+                        add_scaled(simd, above, [-four[0], -four[1], -four[2], -four[3]], [a, b, c, d])
+                    }
+                    _ => {
+                        for (row, value) in rows.iter().zip(four) {
+                            add_scaled(simd, above, [-*value], [row]);
+                        }
+                    }
+                }
+            }
+        })
+    }
+}
+
+/// Carries the forward solve of N vectors through up to four rows from `top`. Entries before `first` are zero.
+#[inline(always)]
+fn forward_four<S: Simd, const N: usize>(
+    simd: S,
+    rows: &[Vec<f64>],
+    inverse: &[f64],
+    (first, top): (usize, usize),
+    vectors: [&mut [f64]; N],
+) {
+    let rows = &rows[top..rows.len().min(top + 4)];
+    let row = |i: usize| &rows[i.min(rows.len() - 1)][first..];
+    let mut solved: [&[f64]; N] = [&[]; N];
+    for n in 0..N {
+        solved[n] = &vectors[n][first..];
+    }
+    let mut sums = dots(simd, solved, [row(0), row(1), row(2), row(3)], top - first);
+    for (i, row) in rows.iter().enumerate() {
+        for n in 0..N {
+            let mut value = vectors[n][top + i] - sums[n][i];
+            for t in 0..i {
+                value -= row[top + t] * sums[n][t];
+            }
+            sums[n][i] = value * inverse[top + i];
+            vectors[n][top + i] = sums[n][i];
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::{DMatrix, DVector};
+
+    use super::*;
+
+    #[test]
+    fn appends_and_removals_keep_the_factor_of_the_members() {
+        let mut data = DMatrix::from_fn(90, 61, |i, j| ((i * i + 3 * j * i + 7 * j * j) as f64).sin());
+        data.set_column(40, &(data.column(3) - data.column(38)));
+        let gram = data.tr_mul(&data) / 90.0;
+        let (mut factor, mut members) = (Factor::default(), Vec::new());
+        let columns: Vec<usize> = (0..61).collect();
+        for columns in [&columns[..5], &columns[5..]] {
+            let entrants = Entrants { columns, shift: &|_| 0.0, force: false };
+            factor.append(Curvature::Gram(&gram), entrants, &mut members, &mut Workspace::default());
+        }
+        assert_eq!(members.len(), 60);
+        assert!(!members.contains(&40));
+        for at in [59, 0, 31, 7] {
+            factor.remove(at);
+            members.remove(at);
+            let right = DVector::from_fn(members.len(), |i, _| if i < at { 0.0 } else { i as f64 + 1.0 });
+            let mut solved = right.clone();
+            factor.solve(solved.as_mut_slice());
+            let product = gram.select_rows(&members).select_columns(&members) * solved;
+            assert!((product - right).amax() < 1e-9);
+        }
+    }
+}

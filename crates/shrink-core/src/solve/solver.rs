@@ -1,0 +1,409 @@
+//! The active-set loop: guess the support, solve on it exactly, and correct the guess.
+//!
+//! A coefficient is either *free*, on a piece of its penalty where the objective is quadratic, or *held* where it
+//! is, usually at zero or a bound. A round frees the held coefficients that violate their optimality condition,
+//! takes a Newton step on the free ones, and holds those that reach the end of their piece.
+
+use super::newton::{Goal, Hessian, Newton, inner};
+use super::penalty::{Strength, Term};
+use crate::backend::{Curvature, Descent};
+use crate::simd::largest;
+use crate::{Backend, Result};
+
+/// What stays the same while the solver works on one strength.
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    pub curvature: Curvature<'a>,
+    pub backend: &'a dyn Backend,
+    pub strength: Strength,
+    /// The largest violation of the optimality conditions to leave.
+    pub residual: f64,
+    /// The largest error to leave in a coefficient, relative to the largest of them.
+    pub precision: f64,
+    /// Whether a factor of so many columns fits in memory.
+    pub fits: &'a dyn Fn(usize) -> bool,
+}
+
+/// How a round treats a Newton step that leaves the smooth region.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Pace {
+    /// Takes the whole step and holds every coefficient that crossed. Usually done in two rounds, but may cycle.
+    Bold,
+    /// Stops at the first crossing. The objective never rises, so this always ends.
+    Careful,
+}
+
+/// A solution, kept together with what makes the next one cheap.
+#[derive(Debug, Default)]
+pub(crate) struct Solver {
+    pub terms: Vec<Term>,
+    pub beta: Vec<f64>,
+    linear: Vec<f64>,
+    /// c − Gβ. For the free coefficients it follows from the Newton steps, without a product.
+    gradient: Vec<f64>,
+    /// ±1 for a free coefficient, by the side of zero that it is on, and 0 for a held one.
+    side: Vec<f64>,
+    /// The gradient one strength ago, and the l1 of then and now.
+    earlier: Vec<f64>,
+    history: [Option<f64>; 2],
+    newton: Newton,
+    /// Held coefficients that would move, with their pull.
+    entrants: Vec<(usize, f64)>,
+    indices: [Vec<usize>; 2],
+    values: [Vec<f64>; 2],
+}
+
+impl Solver {
+    /// Adds a coefficient at zero. The solver must be [moved](Self::move_to) before it solves again.
+    pub fn push(&mut self, term: Term, linear: f64) {
+        self.terms.push(term);
+        self.linear.push(linear);
+        self.beta.push(0.0);
+        self.side.push(0.0);
+    }
+
+    /// Forgets the coefficients that fail `keep`. The solver must be moved before it solves again.
+    pub fn retain(&mut self, keep: &[bool]) {
+        self.newton.retain(|j| keep[j]);
+        let ranks: Vec<usize> = keep
+            .iter()
+            .scan(0, |kept, &keep| Some(std::mem::replace(kept, *kept + usize::from(keep))))
+            .collect();
+        self.newton.renumber(|j| ranks[j]);
+        retain_marked(&mut self.terms, keep);
+        for values in [&mut self.beta, &mut self.linear, &mut self.side] {
+            retain_marked(values, keep);
+        }
+    }
+
+    /// Goes to the allowed point nearest to `beta`.
+    ///
+    /// Given the true `gradient` there, c is corrected to match it, which makes the next solve a step of iterative
+    /// refinement.
+    pub fn move_to(&mut self, curvature: Curvature, beta: &[f64], gradient: Option<&[f64]>) {
+        for (j, term) in self.terms.iter().enumerate() {
+            self.beta[j] = beta[j].max(term.lower).min(term.upper);
+            let inside = self.beta[j] != 0.0 && term.lower < self.beta[j] && self.beta[j] < term.upper;
+            self.side[j] = if inside && self.side[j] != 0.0 { self.beta[j].signum() } else { 0.0 };
+        }
+        self.newton.retain(|j| self.side[j] != 0.0);
+        self.gradient.resize(beta.len(), 0.0);
+        self.refresh(curvature, true);
+        if let Some(gradient) = gradient {
+            self.linear
+                .iter_mut()
+                .zip(gradient)
+                .zip(&self.gradient)
+                .for_each(|((c, right), ours)| *c += right - ours);
+            self.gradient.copy_from_slice(gradient);
+        }
+        self.history = [None; 2];
+    }
+
+    /// Whether the support has outgrown its factor.
+    pub fn is_iterative(&self) -> bool {
+        self.newton.is_iterative()
+    }
+
+    /// An estimate of the least eigenvalue of the system on the free coefficients.
+    pub fn flatness(&self) -> f64 {
+        self.newton.flatness()
+    }
+
+    /// Whether any column has turned out to depend on others.
+    pub fn met_dependent(&self) -> bool {
+        self.newton.met_dependent
+    }
+
+    /// Solves at the task's strength, starting from the current point. Gives the violation that it aimed for.
+    pub fn solve(&mut self, task: Task, pace: Pace) -> Result<f64> {
+        let strength = task.strength;
+        self.newton.begin(Hessian { curvature: task.curvature, terms: &self.terms, l2: strength.l2 });
+        self.hold_refused();
+        self.predict(task);
+        // Descent sorts out a crowd of entrants far more cheaply than a factor of them all would.
+        let newcomers = self.entrants.iter().filter(|(j, _)| self.beta[*j] == 0.0).count();
+        if newcomers > self.crowd() && strength.l1 > 0.0 {
+            self.descend(task, 1e-3, 24)?;
+        }
+        let mut done = pace == Pace::Bold && self.rounds(task, Pace::Bold);
+        for sweeps in [64, 512, 4096] {
+            if !done && self.newton.is_iterative() {
+                self.descend(task, task.precision, sweeps)?;
+                done = self.rounds(task, Pace::Bold);
+            }
+        }
+        if !done && (task.fits)(self.newton.free().len()) {
+            self.renew(task);
+            self.find_entrants(task.strength, self.goal(task).noise);
+            self.rounds(task, Pace::Careful);
+        }
+        Ok(self.goal(task).at(self.newton.met_flatness()))
+    }
+
+    /// More entrants than this at once are likely to get in each other's way.
+    fn crowd(&self) -> usize {
+        24 + self.newton.free().len() / 2
+    }
+
+    fn goal(&self, task: Task) -> Goal {
+        goal(task.residual, task.precision, &self.linear, &self.beta, &self.gradient)
+    }
+
+    /// Along a piece of the path the gradient is linear in l1, so the last two points tell who enters next.
+    fn predict(&mut self, task: Task) {
+        let reach = match self.history {
+            [Some(before), Some(now)] if before > now => {
+                ((now - task.strength.l1) / (before - now)).clamp(0.0, 2.0)
+            }
+            _ => 0.0,
+        };
+        self.earlier.resize(self.gradient.len(), 0.0);
+        self.earlier
+            .iter_mut()
+            .zip(&self.gradient)
+            .for_each(|(earlier, now)| *earlier = now + reach * (now - *earlier));
+        std::mem::swap(&mut self.earlier, &mut self.gradient);
+        self.find_entrants(task.strength, noise(&self.linear, &self.beta));
+        self.gradient.copy_from_slice(&self.earlier);
+        self.history = [self.history[1], Some(task.strength.l1)];
+    }
+
+    fn descend(&mut self, task: Task, tolerance: f64, max_sweeps: usize) -> Result<()> {
+        let problem = Descent {
+            curvature: task.curvature,
+            linear: &self.linear,
+            terms: &self.terms,
+            strengths: &[task.strength],
+            start: &self.beta,
+            tolerance: tolerance * task.strength.l1.min(largest(&self.linear)),
+            max_sweeps,
+        };
+        let history = self.history;
+        for beta in task.backend.descend(&[problem])? {
+            self.move_to(task.curvature, beta.as_slice(), None);
+        }
+        self.history = history;
+        self.find_entrants(task.strength, noise(&self.linear, &self.beta));
+        Ok(())
+    }
+
+    /// Runs rounds until no coefficient would move, and says whether that was reached.
+    fn rounds(&mut self, task: Task, pace: Pace) -> bool {
+        for round in 0.. {
+            let limit = match (pace, self.newton.is_iterative()) {
+                (Pace::Bold, false) => 12,
+                (Pace::Bold, true) => 60,
+                (Pace::Careful, _) => 100 + 10 * self.beta.len().min(4 * self.newton.free().len() + 100),
+            };
+            let mut goal = self.goal(task);
+            let wanted = !self.entrants.is_empty();
+            let admitted = self.admit(task, pace, goal.noise);
+            if round == limit || (round > 0 && wanted && !admitted) {
+                return false;
+            }
+            // Without a factor, a step is too dear to repeat before the held coefficients have had their say.
+            let iterative = self.newton.is_iterative();
+            let settled = loop {
+                let (solved, crossed) = self.step(task, pace, goal);
+                if !crossed || iterative {
+                    break solved && !crossed;
+                }
+            };
+            self.refresh(task.curvature, false);
+            goal = self.goal(task);
+            // A violation no larger than those left among the free coefficients says nothing.
+            let left = largest(&self.values[0]);
+            let floor = if iterative { goal.at(self.newton.met_flatness()) } else { 2.0 * left };
+            self.find_entrants(task.strength, goal.noise.max(floor));
+            if settled && self.entrants.is_empty() {
+                break;
+            }
+        }
+        true
+    }
+
+    fn find_entrants(&mut self, strength: Strength, threshold: f64) {
+        self.entrants.clear();
+        for (j, term) in self.terms.iter().enumerate().filter(|(j, _)| self.side[*j] == 0.0) {
+            let pull = term.pull(self.beta[j], self.gradient[j], strength);
+            if pull.abs() > threshold {
+                self.entrants.push((j, pull));
+            }
+        }
+    }
+
+    /// Frees the entrants, the strongest first, and says whether any could be.
+    fn admit(&mut self, task: Task, pace: Pace, noise: f64) -> bool {
+        if self.entrants.is_empty() {
+            return false;
+        }
+        // Those that are already away from zero are the most likely to stay, and the early rows of the factor are
+        // the dearest to remove.
+        let (beta, crowd) = (&self.beta, self.crowd());
+        let rank =
+            |&(j, pull): &(usize, f64)| (if pace == Pace::Bold { beta[j].abs() } else { 0.0 }, pull.abs());
+        self.entrants.sort_by(|a, b| rank(b).0.total_cmp(&rank(a).0).then(rank(b).1.total_cmp(&rank(a).1)));
+        if task.strength.l1 > 0.0 {
+            self.entrants.truncate(crowd + self.entrants.iter().filter(|(j, _)| beta[*j] != 0.0).count());
+        }
+        let columns = &mut self.indices[0];
+        columns.clear();
+        columns.extend(self.entrants.iter().map(|&(j, _)| j));
+        let before = self.newton.free().len();
+        if pace == Pace::Bold
+            && !self.newton.is_iterative()
+            && outgrows_factor(task, self.newton.free(), columns)
+        {
+            self.newton.go_iterative();
+        }
+        let hessian = Hessian { curvature: task.curvature, terms: &self.terms, l2: task.strength.l2 };
+        self.newton.admit(hessian, columns, false);
+        if pace == Pace::Careful
+            && self.newton.free().len() == before
+            && self.entrants[0].1.abs() > 8.0 * noise
+        {
+            self.newton.admit(hessian, &columns[..1], true);
+        }
+        let mut admitted = self.newton.free()[before..].iter().peekable();
+        for &(j, pull) in &self.entrants {
+            if admitted.next_if_eq(&&j).is_some() {
+                self.side[j] = if self.beta[j] == 0.0 { pull.signum() } else { self.beta[j].signum() };
+            }
+        }
+        self.newton.free().len() > before
+    }
+
+    fn renew(&mut self, task: Task) {
+        self.newton.renew(Hessian { curvature: task.curvature, terms: &self.terms, l2: task.strength.l2 });
+        self.hold_refused();
+    }
+
+    /// Holds the coefficients that a new factor has refused.
+    fn hold_refused(&mut self) {
+        if self.newton.met_dependent {
+            let sides: Vec<f64> = self.newton.free().iter().map(|&j| self.side[j]).collect();
+            self.side.fill(0.0);
+            self.newton.free().iter().zip(sides).for_each(|(&j, side)| self.side[j] = side);
+        }
+    }
+
+    /// One Newton step. Says whether the system was solved, and whether any coefficient had to be held.
+    fn step(&mut self, task: Task, pace: Pace, goal: Goal) -> (bool, bool) {
+        if self.newton.is_worn() {
+            self.renew(task);
+        }
+        let Self {
+            terms,
+            beta,
+            gradient,
+            side,
+            newton,
+            values: [residual, overshoots],
+            indices: [crossers, _],
+            ..
+        } = self;
+        let strength = task.strength;
+        let residual_of = |j: usize, beta: &[f64], gradient: &[f64]| {
+            gradient[j] - terms[j].slope(beta[j], side[j], strength)
+        };
+        residual.clear();
+        residual.extend(newton.free().iter().map(|&j| residual_of(j, beta, gradient)));
+        let solved =
+            newton.solve(Hessian { curvature: task.curvature, terms, l2: strength.l2 }, residual, goal);
+
+        // How far along the step a coefficient reaches the end of its piece, and that end.
+        let reach = |j: usize, step: f64, beta: &[f64]| {
+            let (low, high) = terms[j].segment(side[j], strength);
+            let end = if step > 0.0 { high } else { low };
+            (if step == 0.0 { f64::INFINITY } else { (end - beta[j]) / step }, end)
+        };
+        let steps = || newton.free().iter().copied().zip(newton.step.iter().copied());
+        let length = match pace {
+            Pace::Bold => 1.0,
+            Pace::Careful => steps().fold(1f64, |length, (j, step)| length.min(reach(j, step, beta).0)),
+        };
+        crossers.clear();
+        overshoots.clear();
+        for ((j, step), left) in steps().zip(residual.iter_mut()) {
+            let (low, high) = terms[j].segment(side[j], strength);
+            let mut next = beta[j] + length * step;
+            if length < 1.0 {
+                *left = length * *left + (1.0 - length) * residual_of(j, beta, gradient);
+                if let (at, end) = reach(j, step, beta)
+                    && at <= length
+                {
+                    next = end;
+                }
+            }
+            gradient[j] = terms[j].slope(next, side[j], strength) + *left;
+            beta[j] = next.max(low).min(high);
+            if (next <= low && step < 0.0) || (next >= high && step > 0.0) {
+                crossers.push(j);
+                overshoots.push(next - beta[j]);
+            }
+        }
+        if crossers.is_empty() {
+            return (solved, false);
+        }
+        crossers.iter().for_each(|&j| side[j] = 0.0);
+        newton.retain(|j| side[j] != 0.0);
+        // Pulling the crossers back to their ends changes the gradient of those still free.
+        let (free, mut change) = (newton.free().to_vec(), Vec::new());
+        task.curvature.multiply((&free, crossers), overshoots, &mut change, &mut newton.room);
+        free.iter().zip(change).for_each(|(&j, change)| gradient[j] += change);
+        (solved, true)
+    }
+
+    /// Recomputes c − Gβ for the held coefficients, or for all.
+    fn refresh(&mut self, curvature: Curvature, all: bool) {
+        let [rows, support] = &mut self.indices;
+        rows.clear();
+        rows.extend((0..self.beta.len()).filter(|&j| all || self.side[j] == 0.0));
+        if rows.is_empty() {
+            return;
+        }
+        support.clear();
+        support.extend((0..self.beta.len()).filter(|&j| self.beta[j] != 0.0));
+        let values = &mut self.values[1];
+        values.clear();
+        values.extend(support.iter().map(|&j| self.beta[j]));
+        curvature.multiply((rows, support), values, &mut self.newton.step, &mut self.newton.room);
+        rows.iter()
+            .zip(&self.newton.step)
+            .for_each(|(&j, product)| self.gradient[j] = self.linear[j] - product);
+    }
+}
+
+/// The rounding error of c − Gβ.
+pub(crate) fn noise(linear: &[f64], beta: &[f64]) -> f64 {
+    8.0 * f64::EPSILON * (largest(linear) + beta.iter().map(|beta| beta.abs()).sum::<f64>())
+}
+
+/// The accuracy to reach near `beta`, for a response of length 1.
+pub(crate) fn goal(residual: f64, precision: f64, linear: &[f64], beta: &[f64], gradient: &[f64]) -> Goal {
+    // The errors of a nearly perfect fit are only as precise as the coefficients are beside them.
+    let unexplained = (1.0 - inner(beta, linear) - inner(beta, gradient)).max(0.0);
+    Goal {
+        noise: noise(linear, beta),
+        residual,
+        error: precision * largest(beta).min(10.0 * unexplained.sqrt()),
+    }
+}
+
+/// Whether conjugate gradients on the columns themselves would beat a factor with `more` columns.
+fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
+    let Curvature::Columns(columns) = task.curvature else {
+        return false;
+    };
+    let size = free.len() + more.len();
+    size > 500
+        && (size > 2 * columns.ones.len()
+            || size * size > 40 * (columns.stored(free) + columns.stored(more))
+            || !(task.fits)(size))
+}
+
+pub(crate) fn retain_marked<T>(values: &mut Vec<T>, keep: &[bool]) {
+    let mut keep = keep.iter();
+    values.retain(|_| keep.next().is_some_and(|&keep| keep));
+}

@@ -1,0 +1,66 @@
+//! AIC and BIC along a path.
+
+use shrink_core::driver::{Data, Engine, Job, Settings};
+use shrink_core::{Backend, Error, Model, Path, Problem, Result};
+
+use crate::Measure;
+use crate::result::first_least;
+use crate::splits::mean_losses;
+
+/// A path, with the information criteria of each model.
+///
+/// They rest on n being well above the degrees of freedom. On wide data, prefer cross-validation.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Criteria {
+    /// The models.
+    pub path: Path,
+    /// Effective degrees of freedom, the intercept not counted: for the lasso, the nonzero coefficients.
+    pub df: Vec<f64>,
+    /// n ln(RSS / n) + 2 df, which is −∞ for a perfect fit.
+    pub aic: Vec<f64>,
+    /// n ln(RSS / n) + df ln n, which is −∞ for a perfect fit.
+    pub bic: Vec<f64>,
+}
+
+impl Criteria {
+    /// The model of least AIC. Ties go to the larger λ.
+    pub fn best_by_aic(&self) -> &Model {
+        &self.path.models()[first_least(&self.aic)]
+    }
+
+    /// The model of least BIC. Ties go to the larger λ.
+    pub fn best_by_bic(&self) -> &Model {
+        &self.path.models()[first_least(&self.bic)]
+    }
+}
+
+pub(crate) fn run(problem: &Problem, settings: &Settings, backend: &dyn Backend) -> Result<Criteria> {
+    if settings.gammas != [1.0] {
+        return Err(Error::Unsupported(
+            "AIC and BIC are not given for relaxed fits; cross-validate instead".to_owned(),
+        ));
+    }
+    let n = problem.rows().len() as f64;
+    let (rows, device) = Engine::run(Data::Rows(problem), settings, backend, 1, |engine| {
+        let (training, alpha) = (&engine.whole()?, settings.only_alpha()?);
+        let job = Job { training, alpha, gammas: &[1.0], lambdas: &training.grid(alpha)? };
+        engine.expect(job.lambdas.len());
+        engine.collect(job, |batch| {
+            let mut errors = batch.unexplained().to_vec();
+            if errors.iter().any(|&error| error < 1e-6) {
+                errors = mean_losses(problem, training, &batch, problem.rows(), Measure::Mse)?;
+            }
+            let fits =
+                errors.into_iter().map(|error| n * (error.ln() + 2.0 * training.response_scale().ln()));
+            Ok(batch
+                .models(job)?
+                .into_iter()
+                .zip(training.degrees_of_freedom(job, &batch)?.into_iter().zip(fits))
+                .collect())
+        })
+    })?;
+    let (models, (df, fits)): (Vec<Model>, (Vec<f64>, Vec<f64>)) = rows.into_iter().unzip();
+    let charged = |price: f64| fits.iter().zip(&df).map(|(fit, df)| fit + price * df).collect();
+    Ok(Criteria { path: Path::new(models, device), aic: charged(2.0), bic: charged(n.ln()), df })
+}
