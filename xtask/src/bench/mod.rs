@@ -149,13 +149,14 @@ impl Case<'_> {
         tolerance: Option<f64>,
         rivals: &[(Option<Mark>, Option<f64>)],
     ) -> Result<f64> {
-        // Memory is counted in a run of its own, since counting takes time.
-        let (fitted, peak) = memory::peak(|| contender.fit(self, tolerance));
-        let models = fitted?.solutions();
         let seconds = best_time(|| {
             let start = Instant::now();
             contender.fit(self, tolerance).map(|_fitted| start.elapsed().as_secs_f64())
         })?;
+        // Counting takes time, so it has a run of its own. That run comes last because faer's first product
+        // on each thread reserves twice the L3 cache for good, and touches little of it.
+        let (fitted, peak) = memory::peak(|| contender.fit(self, tolerance));
+        let models = fitted?.solutions();
 
         let mut row = self.check(seconds, &models);
         row.tool = format!("{}{}", contender.name, if tolerance.is_some() { ", loosened" } else { "" });
