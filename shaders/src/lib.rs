@@ -70,10 +70,7 @@ impl Kernel {
                 );
                 (constants, include_str!("product.wgsl"))
             }
-            Self::Descent => {
-                counters.push(("$b", BLOCK / lanes));
-                (format!("const BLOCK = {BLOCK}u;"), include_str!("descent.wgsl"))
-            }
+            Self::Descent => (format!("const BLOCK = {BLOCK}u;"), include_str!("descent.wgsl")),
             Self::Probe => (String::new(), include_str!("probe.wgsl")),
         };
         let body: String = body.split_inclusive('\n').map(|line| unroll(line, &counters)).collect();

@@ -95,37 +95,23 @@ fn compare(title: &str, gpus: &[Gpu], work: impl Fn(&dyn Backend) -> Result<Resu
     Ok(())
 }
 
-/// UᵀU alone, counting n·p² operations: on rows as they were uploaded, and on resident rows chosen through a list.
+/// UᵀU of resident rows, counting n·p² operations and all the time until the result is ready on the device.
 fn tiles(gpus: &[Gpu]) -> Result<()> {
     let data = Data::new(100_000, 4000);
     let x = Matrix::from(&data.x);
     for gpu in gpus {
-        for (threads, cells, slab, checked) in [
-            (16, 8, 4, false),
-            (16, 8, 8, false),
-            (16, 8, 8, true),
-            (16, 8, 16, false),
-            (8, 8, 4, false),
-            (8, 8, 8, false),
-            (8, 8, 16, false),
-            (16, 4, 8, false),
-            (16, 4, 16, false),
-        ] {
+        for (threads, cells, slab) in [(16, 8, 8), (16, 8, 16), (8, 8, 8), (16, 4, 16)] {
             let tile = Tile { threads, cells, slab };
-            let Ok(gpu) = gpu.tuned(Tuning { tile, overlap: false, checked, ..gpu.tuning() }) else {
-                continue;
-            };
+            let Ok(gpu) = gpu.tuned(Tuning { tile, ..gpu.tuning() }) else { continue };
             let design = gpu.load(&x)?;
-            let rate = |count: usize| -> Result<f64> {
-                let before = gpu.timings().kernel;
-                design.gram(&vec![data.sample(); count])?;
-                Ok(count as f64 * 1.6 / (gpu.timings().kernel - before).as_secs_f64())
+            let rate = || -> Result<f64> {
+                let before = gpu.timings();
+                design.gram(&[data.sample(); 2])?;
+                let after = gpu.timings();
+                Ok(2.0 * 1.6 / (after.kernel + after.upload - before.kernel - before.upload).as_secs_f64())
             };
-            let (plain, picked) = (rate(1)?, rate(2)?.max(rate(2)?));
-            println!(
-                "{:?} {tile:?} {checked}: {plain:.1} TFLOP/s, picked {picked:.1}",
-                gpu.device().precision
-            );
+            let best = rate()?.max(rate()?).max(rate()?);
+            println!("{:?} {tile:?}: {best:.1} TFLOP/s", gpu.device().precision);
         }
     }
     Ok(())
@@ -145,7 +131,14 @@ fn upload(gpus: &[Gpu]) -> Result<()> {
             }
         }
     }
-    Ok(())
+    let data = Data::new(10_000, 5000);
+    let x = Matrix::from(&data.x);
+    compare("gram 10000 x 5000", gpus, |backend| backend.load(&x)?.gram(&[data.sample()]))?;
+    let (data, coefficients) = (Data::new(200_000, 500), normal(500, 100, 3));
+    let x = Matrix::row_major(data.x.as_slice(), 200_000, 500)?;
+    compare("200000 x 500 by rows, times 100 models", &gpus[..1], |backend| {
+        Ok(vec![backend.load(&x)?.combine(data.sample(), &data.all[..500], &coefficients)?])
+    })
 }
 
 fn bootstrap(gpus: &[Gpu]) -> Result<()> {
@@ -182,7 +175,7 @@ fn wide(gpus: &[Gpu]) -> Result<()> {
 
 /// Paths on the sample correlations of AR(1) columns with ρ = 0.5, over 10 data sets.
 fn descent(gpus: &[Gpu]) -> Result<()> {
-    for (p, paths) in [(500, 1000), (500, 100), (500, 10), (100, 1000), (20, 1000), (1500, 200)] {
+    for (p, paths) in [(500, 1000), (500, 250), (500, 10), (200, 1000), (50, 1000), (1000, 200)] {
         let fold = |seed: u64| -> Result<(DMatrix<f64>, Vec<f64>)> {
             let mut data = Data::new(20_000, p);
             data.x = normal(20_000, p, 10 + seed);

@@ -107,6 +107,11 @@ impl Context {
         self.check()
     }
 
+    pub fn is_done(&self, submission: &SubmissionIndex) -> bool {
+        let submission_index = Some(submission.clone());
+        self.device.poll(wgpu::PollType::Wait { submission_index, timeout: Some(Duration::ZERO) }).is_ok()
+    }
+
     pub fn timed<T>(&self, stage: fn(&mut Timings) -> &mut Duration, work: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = work();

@@ -16,6 +16,9 @@ use crate::{Gpu, pieces, zeros};
 /// The most problems in a dispatch.
 const BATCH: usize = 4096;
 
+/// The words in which the kernel keeps its place. The first is the number of strengths done.
+const PROGRESS: usize = 4;
+
 /// Dispatches grow until they take this long, far below any driver's watchdog.
 const SLICE: Duration = Duration::from_millis(20);
 
@@ -36,7 +39,8 @@ fn input_cells(size: usize, strengths: usize) -> usize {
 
 /// Whether the inputs and the answers of so many problems each fit in a buffer.
 fn fit(gpu: &Gpu, count: usize, size: usize, strengths: usize) -> bool {
-    count <= BATCH && count * input_cells(size, strengths).max(size * strengths) <= gpu.batch_cells()
+    count <= BATCH.min(gpu.batch_cells() / 16)
+        && count * input_cells(size, strengths).max(size * strengths) * gpu.bytes() <= gpu.tuning.binding
 }
 
 pub(crate) fn descend(gpu: &Gpu, problems: &[Descent]) -> Result<Vec<DMatrix<f64>>> {
@@ -103,8 +107,7 @@ impl<'a> Batch<'a> {
 
     fn solve(&self, gpu: &Gpu) -> Result<Vec<DMatrix<f64>>> {
         let (count, size, stride, bytes) = (self.problems.len(), self.size, self.stride(), gpu.bytes());
-        let (input, path, packs) =
-            (input_cells(size, self.strengths), size * self.strengths, stride * bytes / 16);
+        let (input, path, vectors) = (input_cells(size, self.strengths), size * self.strengths, stride / 4);
         let panels = pieces(0..size, gpu.tuning.binding / bytes / stride / BLOCK * BLOCK);
         let grams: Vec<_> =
             panels.clone().map(|panel| self.upload_grams(gpu, panel)).collect::<Result<_>>()?;
@@ -114,17 +117,17 @@ impl<'a> Batch<'a> {
             problems.for_each(|((_, problem, _), out)| write_inputs(problem, gpu.precision, out));
         })?;
         let (gradients, paths) = (gpu.allocate(count * stride * bytes)?, gpu.allocate(count * path * bytes)?);
-        let progress = gpu.allocate(count * 16)?;
+        let progress = gpu.allocate(count * 4 * PROGRESS)?;
         gpu.clear(&progress)?;
 
         let mut plan = vec![0; 3];
         for (at, (_, problem, gram)) in self.problems.iter().enumerate() {
-            plan.extend([size, packs, problem.strengths.len(), problem.max_sweeps.min(u32::MAX as usize)]);
-            plan.extend([gram * size * packs, at * input, at * packs, at * path]);
+            plan.extend([size, vectors, problem.strengths.len(), problem.max_sweeps.min(u32::MAX as usize)]);
+            plan.extend([gram * size * vectors, at * input, at * vectors, at * path]);
         }
         // Where a dispatch stops changes no bit, so its length can follow the clock.
         let most =
-            (gpu.tuning.passes / (40 + size.div_ceil(128) + 8 * packs.div_ceil(128))).clamp(1, 1 << 16);
+            (gpu.tuning.passes / (40 + size.div_ceil(128) + 8 * vectors.div_ceil(128))).clamp(1, 1 << 16);
         let mut steps = ((1 << 26) / (count.max(64) * stride)).clamp(1, most);
         loop {
             let start = Instant::now();
@@ -137,8 +140,9 @@ impl<'a> Batch<'a> {
                     [count, 1],
                 )?;
             }
-            let done = gpu.read(&progress, count * 16, |fetched| {
-                let mut states = bytemuck::cast_slice::<u8, [u32; 4]>(fetched.0).iter().zip(&self.problems);
+            let done = gpu.read(&progress, 0..count * 4 * PROGRESS, |fetched| {
+                let mut states =
+                    bytemuck::cast_slice::<u8, [u32; PROGRESS]>(fetched.0).iter().zip(&self.problems);
                 states.all(|(state, (_, problem, _))| state[0] as usize == problem.strengths.len())
             })?;
             if done {
@@ -146,17 +150,28 @@ impl<'a> Batch<'a> {
             }
             steps = if start.elapsed() < SLICE { most.min(2 * steps) } else { steps.div_ceil(2) };
         }
-        gpu.read(&paths, count * path * bytes, |fetched| {
-            let unpack = |(at, (_, problem, _)): (usize, &(_, &Descent, _))| {
-                let mut answer = zeros(size, problem.strengths.len());
-                fetched.add_to(at * path, answer.as_mut_slice());
-                if gpu.precision == Precision::F32 {
-                    restore_bounds(problem, &mut answer);
-                }
-                answer
-            };
-            self.problems.par_iter().enumerate().map(unpack).collect()
-        })
+        self.fetch_answers(gpu, &paths)
+    }
+
+    /// A few at a time, since a large buffer for reading takes longer to make than to use.
+    fn fetch_answers(&self, gpu: &Gpu, paths: &Lease) -> Result<Vec<DMatrix<f64>>> {
+        let (cells, mut answers) = (self.size * self.strengths, Vec::new());
+        let bytes = cells * gpu.bytes();
+        for some in pieces(0..self.problems.len(), ((32 << 20) / bytes).max(1)) {
+            gpu.read(paths, some.start * bytes..some.end * bytes, |fetched| {
+                answers.par_extend(self.problems[some.clone()].par_iter().enumerate().map(
+                    |(at, (_, problem, _))| {
+                        let mut answer = zeros(self.size, problem.strengths.len());
+                        fetched.add_to(at * cells, answer.as_mut_slice());
+                        if gpu.precision == Precision::F32 {
+                            restore_bounds(problem, &mut answer);
+                        }
+                        answer
+                    },
+                ));
+            })?;
+        }
+        Ok(answers)
     }
 }
 
@@ -173,7 +188,10 @@ fn write_inputs(problem: &Descent, precision: Precision, out: &mut [f64]) {
     let (epsilon, huge) =
         if precision == Precision::F64 { (f64::EPSILON, 1e300) } else { (f32::EPSILON.into(), 1e30) };
     let stride = problem.start.len().next_multiple_of(BLOCK);
-    out[0] = problem.linear.iter().fold(problem.tolerance, |floor, linear| floor.max(epsilon * linear.abs()));
+    out[0] = problem
+        .linear
+        .iter()
+        .fold(problem.tolerance.min(huge), |floor, linear| floor.max(epsilon * linear.abs()));
     for (j, term) in problem.terms.iter().enumerate() {
         let cells = [problem.linear[j], problem.start[j], term.lasso, term.ridge, term.lower, term.upper];
         out[1 + j..]

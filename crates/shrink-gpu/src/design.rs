@@ -93,8 +93,12 @@ impl<'a> GpuDesign<'a> {
                     let (columns, stride) = (&columns[lines.clone()], stride(width));
                     let cells = gpu.allocate(columns.len() * stride * gpu.bytes())?;
                     gpu.upload_lines(&cells, (columns.len(), stride), |some, out| {
-                        let lines = columns[some].chunks(1).zip(out.chunks_mut(stride));
-                        lines.for_each(|(column, out)| slice.gather(x, column, 1, out));
+                        // A few rows at a time, so that a row-major X stays in the cache from column to column.
+                        for rows in pieces(0..width, 256) {
+                            for (column, out) in columns[some.clone()].chunks(1).zip(out.chunks_mut(stride)) {
+                                slice.slice(rows.clone()).gather(x, column, 1, &mut out[rows.start..]);
+                            }
+                        }
                     })?;
                     let factors = self.factors(factors, lines, models.clone())?;
                     sums.add(

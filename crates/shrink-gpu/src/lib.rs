@@ -26,6 +26,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 use shrink_core::backend::{Descent, Design};
 use shrink_core::{Backend, Device, Error, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
@@ -118,8 +119,8 @@ impl Backend for Gpu {
         // Only answers in f64 can pass without a finish, and only many long ones keep a card busy.
         let pays = self.adapter().kind == Kind::Discrete
             && self.precision == Precision::F64
-            && paths >= 256
-            && (100..=2000).contains(&predictors);
+            && (200..=2000).contains(&predictors)
+            && paths.saturating_mul(predictors) >= 200_000;
         self.tuning.descends_first.unwrap_or(pays)
     }
 
@@ -143,7 +144,11 @@ fn share(length: usize, index: usize, count: usize) -> Range<usize> {
     length * index / count..length * (index + 1) / count
 }
 
-/// A matrix of zeros whose pages are touched only when they are used.
+/// A matrix of zeros. They are written, since adding to a page that was never touched makes it fault twice.
 fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
-    DMatrix::from_vec(rows, columns, vec![0.0; rows * columns])
+    DMatrix::from_vec(
+        rows,
+        columns,
+        rayon::iter::repeat_n(0.0, rows * columns).with_min_len(1 << 18).collect(),
+    )
 }

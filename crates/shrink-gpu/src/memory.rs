@@ -156,11 +156,12 @@ impl Gpu {
         }
     }
 
-    /// A mapped staging buffer: the oldest of its size if the ring is full, and otherwise a new one.
+    /// A mapped staging buffer: the oldest of its size if that is free or the ring is full, or else a new one.
     fn staging(&self, size: u64) -> Result<Buffer> {
         let mut ring = lock(&self.context.pool.ring);
         let fitting: Vec<usize> = (0..ring.len()).filter(|&index| ring[index].0.size() == size).collect();
-        let oldest = (fitting.len() >= RING).then(|| ring.remove(fitting[0]));
+        let usable = |&&index: &&usize| fitting.len() >= RING || self.context.is_done(&ring[index].1.0);
+        let oldest = fitting.first().filter(usable).map(|&index| ring.remove(index));
         drop(ring);
         match oldest {
             Some((buffer, mapping)) => mapping.finish(&self.context).map(|()| buffer),
@@ -197,7 +198,7 @@ impl Gpu {
         (count, stride): (usize, usize),
         fill: impl Fn(Range<usize>, &mut [f64]) + Sync,
     ) -> Result<()> {
-        let per_task = (1usize << 15).div_ceil(stride);
+        let per_task = (1usize << 15).div_ceil(stride).max(8);
         pieces(0..count, (self.tuning.chunk / self.bytes() / stride).max(1)).try_for_each(|lines| {
             self.upload(to, lines.start * stride..lines.end * stride, |mut cells| {
                 let task = |lines: Range<usize>| (cells.take(lines.len() * stride), lines);
@@ -212,17 +213,24 @@ impl Gpu {
         })
     }
 
-    /// Waits for the kernels, and shows `visit` the first `bytes` of a buffer.
-    pub(crate) fn read<T>(&self, from: &Lease, bytes: usize, visit: impl FnOnce(Fetched) -> T) -> Result<T> {
-        let context = &*self.context;
+    /// Waits for the kernels, and shows `visit` these `bytes` of a buffer.
+    pub(crate) fn read<T>(
+        &self,
+        from: &Lease,
+        bytes: Range<usize>,
+        visit: impl FnOnce(Fetched) -> T,
+    ) -> Result<T> {
+        let (context, length) = (&*self.context, bytes.len());
         let (alarm, copy) =
-            (self.lease(size_class(4), READ_BACK)?, self.lease(size_class(bytes), READ_BACK)?);
-        let fetch = |from: &Buffer, to: &Buffer, bytes: usize| {
+            (self.lease(size_class(4), READ_BACK)?, self.lease(size_class(length), READ_BACK)?);
+        let fetch = |from: &Buffer, to: &Buffer, bytes: Range<usize>| {
+            let (start, length) = (bytes.start as u64, bytes.len() as u64);
             let submission =
-                context.submit(|encoder| encoder.copy_buffer_to_buffer(from, 0, to, 0, bytes as u64))?;
+                context.submit(|encoder| encoder.copy_buffer_to_buffer(from, start, to, 0, length))?;
             Ok(Mapping::request(to, MapMode::Read, submission))
         };
-        let mappings = (fetch(&context.alarm, &alarm.buffer, 4)?, fetch(&from.buffer, &copy.buffer, bytes)?);
+        let mappings =
+            (fetch(&context.alarm, &alarm.buffer, 0..4)?, fetch(&from.buffer, &copy.buffer, bytes)?);
         let view = |mapping: Mapping, buffer: &Buffer| {
             mapping.finish(context)?;
             buffer.get_mapped_range(..).map_err(|error| context.fail(error))
@@ -230,7 +238,7 @@ impl Gpu {
         if context.timed(|timings| &mut timings.kernel, || view(mappings.0, &alarm.buffer))?[..4] != [0; 4] {
             return Err(context.fail("its driver cut a kernel's loops short"));
         }
-        let unpack = || Ok(visit(Fetched(&view(mappings.1, &copy.buffer)?[..bytes], self.precision)));
+        let unpack = || Ok(visit(Fetched(&view(mappings.1, &copy.buffer)?[..length], self.precision)));
         let result = context.timed(|timings| &mut timings.read_back, unpack)?;
         alarm.buffer.unmap();
         copy.buffer.unmap();

@@ -116,7 +116,7 @@ impl<'a> Sums<'a> {
             return Ok(());
         }
         let bytes = shape.count * parts * shape.columns * stride(shape.rows) * gpu.bytes();
-        gpu.read(&self.cells, bytes, |cells| visit(Totals { cells, shape, parts }))
+        gpu.read(&self.cells, 0..bytes, |cells| visit(Totals { cells, shape, parts }))
     }
 }
 
