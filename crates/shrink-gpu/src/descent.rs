@@ -23,7 +23,6 @@ const PROGRESS: usize = 4;
 const SLICE: Duration = Duration::from_millis(20);
 
 /// Problems of one size that run together, each with its place among the answers and the index of its matrix.
-
 struct Batch<'a> {
     problems: Vec<(usize, &'a Descent<'a>, usize)>,
     grams: Vec<&'a DMatrix<f64>>,
