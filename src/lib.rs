@@ -31,14 +31,15 @@ mod backend;
 
 pub use nalgebra;
 pub use shrink_core::{
-    Device, Element, Error, Estimator, Index, MAX_LAMBDAS, Matrix, Model, Moments, Path, PerColumn,
-    Precision, Problem, Progress, Result, Source, log_spaced,
+    Device, Element, Error, Estimator, Index, LambdaScale, Linear, MAX_LAMBDAS, Matrix, Model, Moments, Path,
+    PerColumn, Precision, Problem, Progress, Result, Source, log_spaced,
 };
 pub use shrink_cv::{
     Criteria, CrossValidate, CrossValidation, Curve, Edge, Folds, Measure, Nested, OutOfFold, Validation,
 };
 #[cfg(feature = "gpu")]
 pub use shrink_gpu::{Adapter, Gpu, Options as GpuOptions, adapters};
+pub use shrink_stats::{pcr, ridge, subset};
 
 #[cfg(feature = "cpu")]
 pub use crate::backend::Backend;

@@ -27,6 +27,13 @@ pub enum Command {
     /// Choose alpha and lambda by cross-validation
     #[command(allow_negative_numbers = true)]
     Cv(Cv),
+    /// Explain a ridge fit: standard errors, tests, variance and bias
+    #[command(allow_negative_numbers = true)]
+    Ridge(crate::ridge::Arguments),
+    /// Regress on principal components
+    Pcr(crate::pcr::Arguments),
+    /// Select a subset of the predictors for least squares
+    Subset(crate::subset::Arguments),
     /// List the graphics adapters
     Devices,
 }
@@ -67,6 +74,12 @@ pub struct Cv {
     pub model: Model,
     #[command(flatten)]
     pub validation: Validation,
+    /// Also estimate the tuned model's error honestly, by tuning again inside each fold
+    #[arg(long, help_heading = "Validation")]
+    pub nested: bool,
+    /// Add each row's held-out prediction to the JSON
+    #[arg(long, requires = "json", help_heading = "Validation")]
+    pub out_of_fold: bool,
     #[command(flatten)]
     pub run: Run,
 }
@@ -122,6 +135,9 @@ pub struct Model {
     /// The automatic grid's last lambda over its first [default: 1e-4, or 0.01 for wide data]
     #[arg(long, value_name = "RATIO")]
     pub lambda_min_ratio: Option<f64>,
+    /// What lambda means
+    #[arg(long, value_enum, value_name = "SCALE", default_value_t = LambdaScale::Glmnet)]
+    pub lambda_scale: LambdaScale,
     /// The largest violation of the optimality conditions to accept [default: 1e-7]
     #[arg(long)]
     pub tolerance: Option<f64>,
@@ -146,6 +162,14 @@ pub struct Model {
     /// The adaptive lasso: penalise less the predictors that a first ridge fit finds strong
     #[arg(long, value_name = "POWER", num_args = 0..=1, require_equals = true, default_missing_value = "1")]
     pub adaptive: Option<f64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LambdaScale {
+    /// As in glmnet
+    Glmnet,
+    /// As in RSS + alpha·lambda·Σ|b| + (1 − alpha)·lambda·Σb²
+    Textbook,
 }
 
 #[derive(Args)]
@@ -184,12 +208,6 @@ pub struct Validation {
     /// The error to minimise
     #[arg(long, value_enum, default_value_t = Measure::Mse)]
     pub measure: Measure,
-    /// Also estimate the tuned model's error honestly, by tuning again inside each fold
-    #[arg(long)]
-    pub nested: bool,
-    /// Add each row's held-out prediction to the JSON
-    #[arg(long, requires = "json")]
-    pub out_of_fold: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum, serde::Serialize)]

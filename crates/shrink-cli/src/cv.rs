@@ -58,22 +58,17 @@ struct NestedJson<'a> {
 
 pub fn run(arguments: &Cv) -> Result<String> {
     let flags = &arguments.validation;
-    let label = flags.fold_column.as_ref().or(flags.group_column.as_ref()).or(flags.strata_column.as_ref());
-    let data = input::read(&arguments.data, &arguments.run, label)?;
+    let data = input::read(&arguments.data, &arguments.run, flags.label())?;
     let problem = input::problem(&data)?;
     let gammas =
         arguments.gamma.as_ref().map_or(if arguments.relax { &GAMMAS[..] } else { &[1.0] }, |grid| &grid.0);
     let net = input::estimator(&arguments.alpha.0, &arguments.model, &arguments.run, &data)?
         .relaxed(gammas.iter().copied());
-    let measure = match flags.measure {
-        arguments::Measure::Mse => Measure::Mse,
-        arguments::Measure::Rmse => Measure::Rmse,
-        arguments::Measure::Mae => Measure::Mae,
-    };
-    let folds = folds(flags, &data);
-    let validation = Validation::new(folds.clone()).measure(measure).out_of_fold(flags.out_of_fold);
+    let folds = flags.folds(&data);
+    let validation =
+        Validation::new(folds.clone()).measure(flags.measure()).out_of_fold(arguments.out_of_fold);
     let cv = net.cross_validate(&problem, validation.clone()).map_err(|error| input::named(error, &data))?;
-    let nested = flags.nested.then(|| net.nested(&problem, folds, validation)).transpose()?;
+    let nested = arguments.nested.then(|| net.nested(&problem, folds, validation)).transpose()?;
 
     output::remark([cv.best(), cv.one_se()], (cv.converged(), cv.kkt()), cv.device());
     if nested.as_ref().is_some_and(|nested| !nested.converged) {
@@ -92,20 +87,6 @@ pub fn run(arguments: &Cv) -> Result<String> {
         true => json(&data, flags.measure, &cv, nested.as_ref()),
         false => Ok(text(&arguments.data.target, &data, &cv, nested.as_ref())),
     }
-}
-
-fn folds(flags: &arguments::Validation, data: &Dataset) -> Folds {
-    let folds = match (data.labels.clone(), flags.holdout) {
-        (Some(labels), _) if flags.group_column.is_some() => Folds::grouped(flags.folds, labels),
-        (Some(labels), _) if flags.strata_column.is_some() => Folds::stratified_by(flags.folds, labels),
-        (Some(labels), _) => Folds::given(labels),
-        (_, Some(share)) => Folds::holdout(share),
-        _ if flags.stratify => Folds::stratified(flags.folds),
-        _ if flags.time_ordered => Folds::time_ordered(flags.folds),
-        _ if flags.leave_one_out => Folds::leave_one_out(),
-        _ => Folds::shuffled(flags.folds),
-    };
-    folds.seed(flags.seed).repeats(flags.repeats)
 }
 
 fn json(
@@ -187,7 +168,8 @@ fn text(target: &str, data: &Dataset, cv: &CrossValidation, nested: Option<&Nest
         1,
         rows,
     );
-    text += &format!("\n{}", output::coefficients(&data.features, &chosen));
+    text +=
+        &format!("\n{}", output::coefficients(&data.features, &chosen.map(|(name, model)| (name, &**model))));
     if let Some(nested) = nested {
         let se = nested.se.map_or(String::new(), |se| format!(" (se {})", number(se)));
         text += &format!(

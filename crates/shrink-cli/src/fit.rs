@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 use shrink::prelude::*;
-use shrink::{Criteria, Model, Path};
+use shrink::{Criteria, Linear, Model, Path};
 use shrink_io::Dataset;
 
 use crate::arguments::Fit;
@@ -65,9 +65,9 @@ fn json(data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> Result<Stri
         features: &data.features,
         alpha: path.models()[0].alpha(),
         lambda: each(path, Model::lambda),
-        intercept: each(path, Model::intercept),
-        coefficients: each(path, Model::coefficients),
-        nonzero: each(path, Model::nonzero),
+        intercept: each(path, |model| model.intercept()),
+        coefficients: each(path, |model| model.coefficients()),
+        nonzero: each(path, |model| model.nonzero()),
         deviance_ratio: each(path, Model::deviance_ratio),
         kkt: each(path, Model::kkt),
         converged: each(path, Model::converged),
@@ -95,12 +95,12 @@ fn text(target: &str, data: &Dataset, path: &Path, criteria: Option<&Criteria>) 
         0,
         output::spread(models.len(), ROWS).map(row),
     );
-    let shown: Vec<(String, &Model)> = match criteria {
+    let shown: Vec<(String, &Linear)> = match criteria {
         Some(criteria) => [("least AIC", criteria.best_by_aic()), ("least BIC", criteria.best_by_bic())]
-            .map(|(name, model)| (format!("{name}, λ {}", number(model.lambda())), model))
+            .map(|(name, model)| (format!("{name}, λ {}", number(model.lambda())), &**model))
             .into(),
         None => output::spread(models.len(), COLUMNS)
-            .map(|at| (format!("λ {}", number(models[at].lambda())), &models[at]))
+            .map(|at| (format!("λ {}", number(models[at].lambda())), &*models[at]))
             .collect(),
     };
     let rest = match models.len() {

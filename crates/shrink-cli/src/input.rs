@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use shrink::prelude::*;
-use shrink::{Error, Gpu, GpuOptions, Precision};
+use shrink::{Error, Gpu, GpuOptions, LambdaScale, Precision};
 use shrink_io::{Dataset, Roles, Source, printable};
 
 use crate::arguments::{self, Data, GpuPrecision, Model, Run};
@@ -67,6 +67,10 @@ pub fn backend(run: &Run) -> Result<Backend> {
 pub fn estimator(alphas: &[f64], model: &Model, run: &Run, data: &Dataset) -> Result<ElasticNet> {
     let mut net = ElasticNet::with_alphas(alphas.iter().copied())
         .backend(backend(run)?)
+        .lambda_scale(match model.lambda_scale {
+            arguments::LambdaScale::Glmnet => LambdaScale::Glmnet,
+            arguments::LambdaScale::Textbook => LambdaScale::Textbook,
+        })
         .standardize(!model.no_standardize)
         .intercept(!model.no_intercept)
         .scale_response(!model.no_scale_response)
@@ -92,6 +96,35 @@ pub fn estimator(alphas: &[f64], model: &Model, run: &Run, data: &Dataset) -> Re
         net = net.memory_budget(megabytes.saturating_mul(1_000_000));
     }
     Ok(net)
+}
+
+impl arguments::Validation {
+    /// The column of folds, groups or strata, if any.
+    pub fn label(&self) -> Option<&String> {
+        self.fold_column.as_ref().or(self.group_column.as_ref()).or(self.strata_column.as_ref())
+    }
+
+    pub fn folds(&self, data: &Dataset) -> Folds {
+        let folds = match (data.labels.clone(), self.holdout) {
+            (Some(labels), _) if self.group_column.is_some() => Folds::grouped(self.folds, labels),
+            (Some(labels), _) if self.strata_column.is_some() => Folds::stratified_by(self.folds, labels),
+            (Some(labels), _) => Folds::given(labels),
+            (_, Some(share)) => Folds::holdout(share),
+            _ if self.stratify => Folds::stratified(self.folds),
+            _ if self.time_ordered => Folds::time_ordered(self.folds),
+            _ if self.leave_one_out => Folds::leave_one_out(),
+            _ => Folds::shuffled(self.folds),
+        };
+        folds.seed(self.seed).repeats(self.repeats)
+    }
+
+    pub fn measure(&self) -> Measure {
+        match self.measure {
+            arguments::Measure::Mse => Measure::Mse,
+            arguments::Measure::Rmse => Measure::Rmse,
+            arguments::Measure::Mae => Measure::Mae,
+        }
+    }
 }
 
 /// A value with a name outranks one without, wherever it stands.

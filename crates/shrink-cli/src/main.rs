@@ -6,6 +6,9 @@ mod devices;
 mod fit;
 mod input;
 mod output;
+mod pcr;
+mod ridge;
+mod subset;
 mod values;
 
 use std::io::{ErrorKind, Write};
@@ -20,6 +23,9 @@ fn main() -> ExitCode {
     let output = match Program::parse().command {
         Command::Fit(arguments) => fit::run(&arguments),
         Command::Cv(arguments) => cv::run(&arguments),
+        Command::Ridge(arguments) => ridge::run(&arguments),
+        Command::Pcr(arguments) => pcr::run(&arguments),
+        Command::Subset(arguments) => subset::run(&arguments),
         Command::Devices => Ok(devices::list()),
     };
     let written = output.and_then(|text| match std::io::stdout().lock().write_all(text.as_bytes()) {

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
-use shrink::{Device, Error, Model, Precision};
+use shrink::{Device, Error, Linear, Model, Precision};
 use shrink_io::{Dataset, printable};
 
 /// The most predictors that a table lists.
@@ -88,7 +88,7 @@ pub fn table(header: &[impl ToString], labels: usize, rows: impl IntoIterator<It
 }
 
 /// The coefficients of some models side by side, with a dot for zero.
-pub fn coefficients(features: &[String], models: &[(String, &Model)]) -> String {
+pub fn coefficients(features: &[String], models: &[(String, &Linear)]) -> String {
     let header: Vec<&str> =
         ["coefficient"].into_iter().chain(models.iter().map(|(name, _)| &**name)).collect();
     let values: Vec<Vec<f64>> = models.iter().map(|(_, model)| model.coefficients()).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::driver::Engine;
 use crate::settings::{Monitor, Settings};
-use crate::{Backend, Error, Model, Moments, Path, PerColumn, Problem, Progress, Result};
+use crate::{Backend, Error, LambdaScale, Model, Moments, Path, PerColumn, Problem, Progress, Result};
 
 /// Data that can be fitted: the rows of a [`Problem`], or their [`Moments`].
 pub trait Source {
@@ -142,6 +142,12 @@ impl<B: Backend> ElasticNet<B> {
     /// The automatic grid's last λ over its first: by default 1e-4, or 0.01 with fewer rows than predictors.
     pub fn lambda_min_ratio(mut self, ratio: f64) -> Self {
         self.settings.lambda_min_ratio = Some(ratio);
+        self
+    }
+
+    /// What λ means, both as given and as reported. Standardizing is a choice of its own.
+    pub fn lambda_scale(mut self, scale: LambdaScale) -> Self {
+        self.settings.lambda_scale = scale;
         self
     }
 

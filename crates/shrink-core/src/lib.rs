@@ -11,6 +11,7 @@ mod error;
 mod estimator;
 #[doc(hidden)]
 pub mod linalg;
+mod linear;
 mod model;
 mod settings;
 #[doc(hidden)]
@@ -24,5 +25,6 @@ pub use data::problem::Problem;
 pub use data::sparse::Index;
 pub use error::{Error, Result};
 pub use estimator::{ElasticNet, Estimator, Source};
+pub use linear::Linear;
 pub use model::{Model, Path};
-pub use settings::{MAX_LAMBDAS, PerColumn, Progress, log_spaced};
+pub use settings::{LambdaScale, MAX_LAMBDAS, PerColumn, Progress, log_spaced};

@@ -60,6 +60,17 @@ impl<const N: usize> From<[f64; N]> for PerColumn {
     }
 }
 
+/// What a λ means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LambdaScale {
+    /// The objective of [`ElasticNet`](crate::ElasticNet), which is glmnet's.
+    #[default]
+    Glmnet,
+    /// RSS + αλ‖b‖₁ + (1 − α)λ‖b‖², with the weights as they are given. In cross-validation, RSS is that of a
+    /// fold's training rows.
+    Textbook,
+}
+
 /// How far a job has come, counted in models.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
@@ -88,6 +99,7 @@ pub struct Settings {
     pub lambdas: Option<Vec<f64>>,
     pub n_lambda: Option<usize>,
     pub lambda_min_ratio: Option<f64>,
+    pub lambda_scale: LambdaScale,
     pub tolerance: f64,
     pub standardize: bool,
     pub intercept: bool,
@@ -108,6 +120,7 @@ impl Default for Settings {
             lambdas: None,
             n_lambda: None,
             lambda_min_ratio: None,
+            lambda_scale: LambdaScale::Glmnet,
             tolerance: 1e-7,
             standardize: true,
             intercept: true,

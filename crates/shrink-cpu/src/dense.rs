@@ -7,10 +7,11 @@ use rayon::prelude::*;
 use shrink_core::backend::{Design, Sample};
 use shrink_core::{Matrix, Result, linalg};
 
-use crate::tile::{self, HEIGHT, Scratch};
+use crate::tile::{self, Scratch, Strips};
 use crate::{gram, zeros};
 
-/// The columns gathered at a time.
+/// The rows and columns gathered at a time.
+const HEIGHT: usize = 256;
 const PANEL: usize = 96;
 
 pub struct DenseDesign<'a>(pub &'a Matrix<'a>);
@@ -63,7 +64,7 @@ impl Design for DenseDesign<'_> {
         }
         // Long runs down a column are what the processor fetches ahead best.
         let (height, group) = match x.dense().is_some_and(|dense| dense.row_step == 1) {
-            true => (rows.div_ceil(rows.div_ceil(2 * HEIGHT)), width),
+            true => (rows.div_ceil(rows.div_ceil(2 * HEIGHT)), PANEL / 4),
             false => (rows.div_ceil(rows.div_ceil(HEIGHT / 2)), PANEL),
         };
         let across = models.next_multiple_of(width);
@@ -78,27 +79,26 @@ impl Design for DenseDesign<'_> {
             }
         });
 
+        // Many residuals do not fit in the cache, so each panel of them meets a whole panel of columns.
+        let group = if models > PANEL / 2 { PANEL } else { group };
         let groups = product.as_mut_slice().par_chunks_mut(group * models).enumerate();
+        let scratch = || (Scratch::default(), Vec::new());
         groups.with_min_len(1 + (1 << 16) / (group * rows)).for_each_init(
-            || (Scratch::default(), Vec::new()),
+            scratch,
             |(scratch, which), (index, out)| {
-                let first = columns.start + index * group;
                 which.clear();
-                which.extend(first..first + out.len() / models);
+                which.extend((columns.start + index * group..).take(out.len() / models));
                 for (block, packed) in packed.chunks(across * height).enumerate() {
-                    let block = sample.slice(block * height..rows.min((block + 1) * height));
-                    let cells = scratch.get(which.len().next_multiple_of(width) * block.rows.len());
-                    block.gather(x, which, width, cells);
-                    for (j, data) in tile::strips(cells, which.len(), width).enumerate() {
-                        for (i, residuals) in tile::strips(packed, models, width).enumerate() {
-                            tile::add_product(
-                                residuals,
-                                data,
-                                false,
-                                &mut out[(j * models + i) * width..],
-                                models,
-                            );
-                        }
+                    let count = packed.len() / across;
+                    let cells = scratch.get(which.len().next_multiple_of(width) * count);
+                    sample.slice(block * height..block * height + count).gather(x, which, width, cells);
+                    for first in (0..models).step_by(PANEL / 2) {
+                        let left = Strips {
+                            cells: &packed[first * count..],
+                            columns: (PANEL / 2).min(models - first),
+                        };
+                        let right = Strips { cells, columns: which.len() };
+                        tile::add_product([left, right], count, false, &mut out[first..], models);
                     }
                 }
             },

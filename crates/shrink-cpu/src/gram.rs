@@ -5,14 +5,17 @@ use rayon::prelude::*;
 use shrink_core::Matrix;
 use shrink_core::backend::Sample;
 
-use crate::tile::{self, HEIGHT, Scratch, Strip};
+use crate::tile::{self, Scratch, Strips};
 use crate::zeros;
 
 /// Samples read side by side. Folds interleave, so a piece of X that is fetched for one serves the others.
 const SIDE_BY_SIDE: usize = 16;
 
-/// The columns of one task. Their strips stay in the second-level cache while the other strips pass by.
-const PANEL: usize = 96;
+/// The columns that stay in the second-level cache while others pass by.
+const PANEL: usize = 48;
+
+/// The columns of the result that one task fills.
+const TASK: usize = 2 * PANEL;
 
 /// The most values that all partial sums together may hold.
 const PARTIAL_SUMS: usize = 1 << 20;
@@ -27,7 +30,9 @@ pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
 /// A few columns make too few tasks, so the rows are split into parts as well, whose sums are added in order.
 fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
     let size = x.columns() + 2;
-    let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(HEIGHT)).max().unwrap_or(0);
+    // More rows at a time mean fewer passes over the result, which matters once it has left the cache.
+    let height = if size <= 2 * TASK { 192 } else { 384 };
+    let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(height)).max().unwrap_or(0);
     let parts = (PARTIAL_SUMS / (samples.len() * size * size)).min(steps / 4).clamp(1, 64);
     let columns: Vec<usize> = (0..size).collect();
     let sum_part = |scratch: &mut Scratch, part: usize| {
@@ -48,7 +53,7 @@ fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
     sums.into_iter().reduce(add).unwrap_or_default()
 }
 
-/// Adds the products of at most [`HEIGHT`] rows of each sample to the lower triangles.
+/// Adds the products of a few rows of each sample to the lower triangles.
 fn add_step(
     x: &Matrix,
     samples: &[Sample],
@@ -58,36 +63,43 @@ fn add_step(
     threads_busy: bool,
 ) {
     let (size, width) = (columns.len(), tile::width());
-    let tops: Vec<usize> = [0].into_iter().chain(samples.iter().map(|sample| sample.rows.len())).collect();
-    let tops: Vec<usize> = (1..=tops.len()).map(|count| tops[..count].iter().sum()).collect();
-    let height = tops[samples.len()];
+    let height: usize = samples.iter().map(|sample| sample.rows.len()).sum();
+    let top = |sample: usize| samples[..sample].iter().map(|sample| sample.rows.len()).sum::<usize>();
     let grain = if threads_busy || height * size * size < 1 << 20 { usize::MAX } else { 1 };
 
-    // A group of columns is gathered for all samples at once, while its cache lines are near.
-    let group = if x.dense().is_some_and(|dense| dense.row_step == 1) { width } else { PANEL };
+    // Each panel holds the strips of one sample after another.
     let cells = scratch.get(size.next_multiple_of(width) * height);
-    cells.par_chunks_mut(group * height).zip(columns.par_chunks(group)).with_min_len(grain).for_each(
-        |(cells, columns)| {
-            for (sample, top) in samples.iter().zip(&tops) {
-                sample.gather(x, columns, width, &mut cells[top * columns.len().next_multiple_of(width)..]);
+    let group = if x.dense().is_some_and(|dense| dense.row_step == 1) { width } else { PANEL };
+    let panels = cells.par_chunks_mut(PANEL * height).zip(columns.par_chunks(PANEL));
+    panels.with_min_len(grain).for_each(|(cells, columns)| {
+        // A few columns are gathered for all samples at once, while their cache lines are near.
+        for (index, few) in columns.chunks(group).enumerate() {
+            let mut start = 0;
+            for sample in samples {
+                sample.gather(x, few, width, &mut cells[start + index * group * sample.rows.len()..]);
+                start += columns.len().next_multiple_of(width) * sample.rows.len();
             }
-        },
-    );
-    let strip = |sample: usize, column: usize| {
-        let (first, rows) = (column / group * group, samples[sample].rows.len());
-        let across = group.min(size - first).next_multiple_of(width);
-        let start = first * height + tops[sample] * across + (column - first) * rows;
-        Strip { cells: &cells[start..][..rows * width], columns: width.min(size - column) }
-    };
+        }
+    });
 
     grams.par_iter_mut().enumerate().with_min_len(grain).for_each(|(sample, gram)| {
-        let panels = gram.as_mut_slice().par_chunks_mut(PANEL * size).enumerate();
-        panels.with_min_len(grain).with_max_len(grain).for_each(|(panel, out)| {
-            let first = panel * PANEL;
-            for i in (first..size).step_by(width) {
-                for j in (first..=i.min(first + PANEL - 1)).step_by(width) {
-                    let out = &mut out[(j - first) * size + i..];
-                    tile::add_product(strip(sample, i), strip(sample, j), i == j, out, size);
+        let (top, rows) = (top(sample), samples[sample].rows.len());
+        let panel = |first: usize| {
+            let columns = PANEL.min(size - first);
+            Strips { cells: &cells[first * height + top * columns.next_multiple_of(width)..], columns }
+        };
+        let tasks = gram.as_mut_slice().par_chunks_mut(TASK * size).enumerate();
+        tasks.with_min_len(grain).with_max_len(grain).for_each(|(task, out)| {
+            let first = task * TASK;
+            for i in (first..size).step_by(PANEL) {
+                for j in (first..=i.min(first + TASK - 1)).step_by(PANEL) {
+                    tile::add_product(
+                        [panel(i), panel(j)],
+                        rows,
+                        i == j,
+                        &mut out[(j - first) * size + i..],
+                        size,
+                    );
                 }
             }
         });

@@ -1,27 +1,14 @@
-//! The register-tiled product of two strips, which does nearly all the arithmetic on dense data.
+//! The register-tiled product of strips, which does nearly all the arithmetic on dense data.
 //!
-//! A strip is a few columns that lie row after row, as [`Sample::gather`](shrink_core::backend::Sample::gather)
-//! writes them.
-
-use std::ops::Range;
+//! A strip is one vector's width of columns that lie row after row, as
+//! [`Sample::gather`](shrink_core::backend::Sample::gather) writes them.
 
 use shrink_core::simd::Simd;
 use shrink_core::vectorized;
 
-/// The number of vectors across a strip. With 4 or 8 columns on the other side, the sums fill most registers.
-const VECTORS: usize = 3;
-
-/// The rows in a strip. Two strips of this height stay in the nearest caches.
-pub const HEIGHT: usize = 256;
-
-#[inline(always)]
-const fn width_for<S: Simd>() -> usize {
-    (VECTORS * S::F64_LANES).next_multiple_of(12)
-}
-
 /// The number of columns in a strip on this processor.
 pub fn width() -> usize {
-    vectorized!(|_simd| -> usize { width_for::<S>() })
+    vectorized!(|_simd| -> usize { S::F64_LANES.max(4) })
 }
 
 /// Scratch space that starts on a cache line, so that no vector load straddles two.
@@ -32,92 +19,128 @@ impl Scratch {
     /// Room for `length` values, holding whatever was there before.
     pub fn get(&mut self, length: usize) -> &mut [f64] {
         if self.0.len() < length + 8 {
-            self.0 = vec![0.0; length + 8];
+            self.0 = vec![0.0; length + length / 16 + 8];
         }
         let skip = self.0.as_ptr().align_offset(64).min(8);
         &mut self.0[skip..skip + length]
     }
 }
 
-/// A strip, and how many of its columns are in use.
+/// Strips that lie one after another, and the number of columns in them.
 #[derive(Clone, Copy)]
-pub struct Strip<'a> {
+pub struct Strips<'a> {
     pub cells: &'a [f64],
     pub columns: usize,
 }
 
-/// Splits gathered `cells`, which hold `columns` columns, into strips.
-pub fn strips(cells: &[f64], columns: usize, width: usize) -> impl Iterator<Item = Strip<'_>> {
-    let size = cells.len() / columns.div_ceil(width).max(1);
-    (0..columns.div_ceil(width))
-        .map(move |s| Strip { cells: &cells[s * size..][..size], columns: width.min(columns - s * width) })
-}
-
-/// out[i + j · stride] += Σ_k left[k, i] · right[k, j]. With `lower`, entries with i < j may be left out.
-pub fn add_product(left: Strip, right: Strip, lower: bool, out: &mut [f64], stride: usize) {
+/// out[i + j · stride] += Σ_k left[k, i] · right[k, j] over `height` rows.
+///
+/// With `lower`, entries with i < j may be left out. `left` is read once for every few columns of `right`, so it should
+/// fit in the second-level cache.
+pub fn add_product(sides: [Strips; 2], height: usize, lower: bool, out: &mut [f64], stride: usize) {
     vectorized!(|simd,
-                 left: Strip<'a>,
-                 right: Strip<'a>,
+                 sides: [Strips<'a>; 2],
+                 height: usize,
                  lower: bool,
                  out: &'a mut [f64],
                  stride: usize|
      -> () {
-        let lanes = S::F64_LANES;
-        let step = if lanes == 8 { 8 } else { 4 };
-        for j in (0..right.columns).step_by(step) {
-            let columns = j..right.columns.min(j + step);
-            let vectors = left.columns.div_ceil(lanes);
-            for first in (if lower { j / lanes } else { 0 }..vectors).step_by(VECTORS) {
-                let tile = Tile { left, right, first, columns: columns.clone() };
-                match (vectors - first, columns.len() > 4) {
-                    (1, false) => tile.add::<S, 1, 4>(simd, out, stride),
-                    (2, false) => tile.add::<S, 2, 4>(simd, out, stride),
-                    (_, false) => tile.add::<S, 3, 4>(simd, out, stride),
-                    (1, true) => tile.add::<S, 1, 8>(simd, out, stride),
-                    (2, true) => tile.add::<S, 2, 8>(simd, out, stride),
-                    (_, true) => tile.add::<S, 3, 8>(simd, out, stride),
-                }
-            }
+        // The largest tiles that leave the compiler a register to spare. With 12 × 4 on AVX2 it spills a sum.
+        match S::F64_LANES {
+            8 => add_tiles::<S, 1, 8, 3, 8>(simd, sides, height, lower, out, stride),
+            4 => add_tiles::<S, 1, 4, 2, 6>(simd, sides, height, lower, out, stride),
+            2 => add_tiles::<S, 2, 4, 2, 6>(simd, sides, height, lower, out, stride),
+            _ => add_tiles::<S, 4, 4, 1, 4>(simd, sides, height, lower, out, stride),
         }
     })
 }
 
-/// The part of a product that fits in registers: vectors of `left` from `first`, against `columns` of `right`.
-struct Tile<'a> {
-    left: Strip<'a>,
-    right: Strip<'a>,
-    first: usize,
-    columns: Range<usize>,
+/// A strip has W columns in V vectors, and a tile is up to M strips of `left` against N columns of `right`.
+#[inline(always)]
+fn add_tiles<S: Simd, const V: usize, const W: usize, const M: usize, const N: usize>(
+    simd: S,
+    [left, right]: [Strips; 2],
+    height: usize,
+    lower: bool,
+    out: &mut [f64],
+    stride: usize,
+) {
+    let strip = |i: usize| S::as_simd_f64s(&left.cells[i * height..]).0.as_chunks::<V>().0;
+    for j in (0..right.columns).step_by(N) {
+        // A tile that overhangs the end repeats the last column, and its extra results are dropped.
+        let factors: [Column<W>; N] = std::array::from_fn(|n| {
+            let column = (j + n).min(right.columns - 1);
+            (&right.cells[column / W * W * height..].as_chunks::<W>().0[..height], column % W)
+        });
+        let mut i = if lower { j / W * W } else { 0 };
+        while i < left.columns {
+            let target = Target {
+                out: &mut out[j * stride + i..],
+                stride,
+                shape: (left.columns - i, right.columns - j),
+            };
+            i += match (left.columns - i).div_ceil(W).min(M) {
+                1 => target.add(simd, multiply(simd, [strip(i)], factors)),
+                2 => target.add(simd, multiply(simd, [strip(i), strip(i + W)], factors)),
+                _ => target.add(simd, multiply(simd, [strip(i), strip(i + W), strip(i + 2 * W)], factors)),
+            };
+        }
+    }
 }
 
-impl Tile<'_> {
+/// The rows of a strip, and a place in each.
+type Column<'a, const W: usize> = (&'a [[f64; W]], usize);
+
+#[inline(always)]
+fn multiply<S: Simd, const V: usize, const W: usize, const M: usize, const N: usize>(
+    simd: S,
+    mut strips: [&[[S::f64s; V]]; M],
+    mut factors: [Column<W>; N],
+) -> [[[S::f64s; V]; M]; N] {
+    // With every length known to be the same, the loop needs no checks.
+    let height = factors[0].0.len();
+    strips.iter_mut().for_each(|strip| *strip = &strip[..height]);
+    factors.iter_mut().for_each(|(rows, _)| *rows = &rows[..height]);
+    let mut sums = [[[simd.splat_f64s(0.0); V]; M]; N];
+    for k in 0..height {
+        for (sums, (rows, place)) in sums.iter_mut().zip(factors) {
+            let factor = simd.splat_f64s(rows[k][place % W]);
+            for (sums, strip) in sums.iter_mut().zip(strips) {
+                for (sum, &vector) in sums.iter_mut().zip(&strip[k]) {
+                    *sum = simd.mul_add_e_f64s(vector, factor, *sum);
+                }
+            }
+        }
+    }
+    sums
+}
+
+/// Where a tile goes, and how many rows and columns of the result are left from there.
+struct Target<'a> {
+    out: &'a mut [f64],
+    stride: usize,
+    shape: (usize, usize),
+}
+
+impl Target<'_> {
+    /// Adds the tile, and gives its number of rows.
     #[inline(always)]
-    fn add<S: Simd, const M: usize, const N: usize>(&self, simd: S, out: &mut [f64], stride: usize) {
-        let (lanes, width) = (S::F64_LANES, width_for::<S>());
-        let (first, column) = (self.first, self.columns.start);
-        // Checked once here, these let the compiler drop the checks in the loop.
-        assert!(first <= width / lanes - M && column <= width - N);
-        let left = S::as_simd_f64s(self.left.cells).0.chunks_exact(width / lanes);
-        let mut sums = [[simd.splat_f64s(0.0); M]; N];
-        for (left, right) in left.zip(self.right.cells.chunks_exact(width)) {
-            for n in 0..N {
-                let factor = simd.splat_f64s(right[column + n]);
-                for m in 0..M {
-                    sums[n][m] = simd.mul_add_e_f64s(left[first + m], factor, sums[n][m]);
-                }
+    fn add<S: Simd, const V: usize, const M: usize, const N: usize>(
+        self,
+        simd: S,
+        sums: [[[S::f64s; V]; M]; N],
+    ) -> usize {
+        let rows = M * V * S::F64_LANES;
+        for (j, sums) in sums.iter().enumerate().take(self.shape.1) {
+            let (sums, out) = (sums.as_flattened(), &mut self.out[j * self.stride..]);
+            if self.shape.0 >= rows {
+                let vectors = S::as_mut_simd_f64s(&mut out[..rows]).0;
+                vectors.iter_mut().zip(sums).for_each(|(vector, &sum)| *vector = simd.add_f64s(*vector, sum));
+            } else {
+                let sums: &[f64] = pulp::bytemuck::cast_slice(sums);
+                out[..self.shape.0].iter_mut().zip(sums).for_each(|(cell, sum)| *cell += sum);
             }
         }
-        let rows = first * lanes..self.left.columns.min((first + M) * lanes);
-        for (sums, j) in sums.into_iter().zip(self.columns.clone()) {
-            let (vectors, rest) = S::as_mut_simd_f64s(&mut out[j * stride..][rows.clone()]);
-            for m in 0..M {
-                if let Some(vector) = vectors.get_mut(m) {
-                    *vector = simd.add_f64s(*vector, sums[m]);
-                } else if m == vectors.len() {
-                    let sum = simd.add_f64s(simd.partial_load_f64s(rest), sums[m]);
-                    simd.partial_store_f64s(rest, sum);
-                }
-            }
-        }
+        rows
     }
 }

@@ -35,7 +35,7 @@ impl Criteria {
     }
 }
 
-pub(crate) fn run(problem: &Problem, settings: &Settings, backend: &dyn Backend) -> Result<Criteria> {
+pub(crate) fn run(problem: &Problem, (settings, backend): (&Settings, &dyn Backend)) -> Result<Criteria> {
     if settings.gammas != [1.0] {
         return Err(Error::Unsupported(
             "AIC and BIC are not given for relaxed fits; cross-validate instead".to_owned(),
@@ -49,7 +49,7 @@ pub(crate) fn run(problem: &Problem, settings: &Settings, backend: &dyn Backend)
         engine.collect(job, |batch| {
             let mut errors = batch.unexplained().to_vec();
             if errors.iter().any(|&error| error < 1e-6) {
-                errors = mean_losses(problem, training, &batch, problem.rows(), Measure::Mse)?;
+                errors = mean_losses(problem, training, &batch.solutions, problem.rows(), Measure::Mse)?;
             }
             let fits =
                 errors.into_iter().map(|error| n * (error.ln() + 2.0 * training.response_scale().ln()));

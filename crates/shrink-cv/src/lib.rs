@@ -2,6 +2,8 @@
 //!
 //! Bring [`CrossValidate`] into scope, and every [`Estimator`] gains its methods.
 
+#[doc(hidden)]
+pub mod candidates;
 mod criteria;
 mod folds;
 mod measure;
@@ -61,21 +63,18 @@ pub trait CrossValidate: Estimator {
         problem: &Problem,
         validation: impl Into<Validation>,
     ) -> Result<CrossValidation> {
-        let (settings, backend) = self.parts();
-        search::run(problem, settings, backend, &validation.into())
+        search::run(problem, self.parts(), &validation.into())
     }
 
     /// The error of the whole procedure, tuning included: each `outer` fold is predicted by a model that was
     /// cross-validated on the other rows alone. Progress starts afresh with each of them.
     fn nested(&self, problem: &Problem, outer: Folds, inner: impl Into<Validation>) -> Result<Nested> {
-        let (settings, backend) = self.parts();
-        nested::run(problem, settings, backend, &outer, inner.into())
+        nested::run(problem, self.parts(), &outer, inner.into())
     }
 
     /// Fits the path, with the degrees of freedom, AIC and BIC of each model.
     fn criteria(&self, problem: &Problem) -> Result<Criteria> {
-        let (settings, backend) = self.parts();
-        criteria::run(problem, settings, backend)
+        criteria::run(problem, self.parts())
     }
 }
 

@@ -27,7 +27,8 @@ impl Curve {
     }
 }
 
-pub(crate) fn first_least(values: &[f64]) -> usize {
+/// The index of the first least value.
+pub fn first_least(values: &[f64]) -> usize {
     (0..values.len()).fold(0, |least, at| if values[at] < values[least] { at } else { least })
 }
 

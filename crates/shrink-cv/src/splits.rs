@@ -3,43 +3,31 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use shrink_core::driver::{Batch, Engine, RowList, Training};
-use shrink_core::{Moments, Problem, Result};
+use shrink_core::driver::{Data, Engine, RowList, Settings, Solutions, Training};
+use shrink_core::{Backend, Device, Moments, Problem, Result};
 
-use crate::Measure;
 use crate::folds::Partition;
-use crate::measure::weight_of;
+use crate::measure::{Tally, error_factor, finite, weight_of};
+use crate::{Folds, Measure};
 
 /// A training set, and the rows that it must predict.
 pub(crate) struct Fold<'a> {
     pub training: Training<'a>,
     pub rows: &'a [usize],
-    pub weight: f64,
+    weight: f64,
     moments: Option<&'a Moments>,
-}
-
-impl Fold<'_> {
-    /// The score of each solution, with residuals measured in the training set's response scale.
-    pub fn scores(&self, problem: &Problem, batch: &Batch, measure: Measure) -> Result<Vec<f64>> {
-        let squared = self.moments.filter(|_| measure != Measure::Mae);
-        let losses = match squared.and_then(|moments| self.training.squared_errors(batch, moments)) {
-            Some(losses) => losses,
-            None => mean_losses(problem, &self.training, batch, self.rows, measure)?,
-        };
-        Ok(losses.into_iter().map(|loss| measure.score(loss)).collect())
-    }
 }
 
 /// Each solution's weighted mean loss on `rows`, from the residuals themselves.
 pub(crate) fn mean_losses(
     problem: &Problem,
     training: &Training,
-    batch: &Batch,
+    solutions: &Solutions,
     rows: &[usize],
     measure: Measure,
 ) -> Result<Vec<f64>> {
-    let (mut losses, total) = (vec![0.0; batch.len()], weight_of(problem, rows));
-    training.residuals(batch, rows, |rows, residuals| {
+    let (mut losses, total) = (vec![0.0; solutions.count()], weight_of(problem, rows));
+    training.residuals(solutions, rows, |rows, residuals| {
         let shares: Vec<f64> = rows.iter().map(|&row| problem.weight(row) / total).collect();
         for (loss, residuals) in losses.iter_mut().zip(residuals.as_slice().chunks(rows.len())) {
             *loss += residuals
@@ -52,38 +40,109 @@ pub(crate) fn mean_losses(
     Ok(losses)
 }
 
-/// The folds of one partition.
+/// The folds of every repeat, and the training set of all rows.
 pub(crate) struct Splits<'a> {
+    pub whole: Training<'a>,
+    first: Split<'a>,
+    folds: &'a Folds,
+    repeats: usize,
+}
+
+impl Splits<'_> {
+    /// Runs `job` on the folds, wherever the backend puts it.
+    pub fn run<T>(
+        problem: &Problem,
+        (settings, backend): (&Settings, &dyn Backend),
+        folds: &Folds,
+        job: impl Fn(&Engine, &Splits) -> Result<T>,
+    ) -> Result<(T, Device)> {
+        let (repeats, partition) = (folds.count()?, folds.partition(problem, 0)?);
+        Engine::run(
+            Data::Rows(problem),
+            settings,
+            backend,
+            repeats * partition.tested().len() + 1,
+            |engine| {
+                let first = Split::new(engine, problem, &partition)?;
+                let merged = first
+                    .moments
+                    .as_ref()
+                    .map(|moments| Moments::merged(&moments.iter().collect::<Vec<_>>()));
+                let whole = match merged {
+                    Some(merged) => engine.training(RowList::known(problem.rows()), Some(merged))?,
+                    None => engine.whole()?,
+                };
+                job(engine, &Splits { whole, first, folds, repeats })
+            },
+        )
+    }
+
+    /// The number of folds in all repeats.
+    pub fn count(&self) -> usize {
+        self.repeats * self.first.partition.tested().len()
+    }
+
+    /// Passes some folds at a time to `visit`, in order, each with its share of the weight of all so far.
+    pub fn each_wave(&self, mut visit: impl FnMut(&[Fold], &[f64]) -> Result<()>) -> Result<()> {
+        let (Split { engine, problem, .. }, mut total) = (&self.first, 0.0);
+        let mut share = |fold: &Fold| {
+            total += fold.weight;
+            fold.weight / total
+        };
+        let mut visit = |folds: &[Fold]| visit(folds, &folds.iter().map(&mut share).collect::<Vec<_>>());
+        self.first.each_wave(&mut visit)?;
+        (1..self.repeats).try_for_each(|repeat| {
+            Split::new(engine, problem, &self.folds.partition(problem, repeat)?)?.each_wave(&mut visit)
+        })
+    }
+
+    /// The score of each solution on `fold`, with residuals measured in the response scale of all rows. Their
+    /// squares then stay in range.
+    pub fn scores(&self, fold: &Fold, solutions: &Solutions, measure: Measure) -> Result<Vec<f64>> {
+        let squared = fold.moments.filter(|_| measure != Measure::Mae);
+        let losses = match squared.and_then(|moments| fold.training.squared_errors(solutions, moments)) {
+            Some(losses) => losses,
+            None => mean_losses(self.first.problem, &fold.training, solutions, fold.rows, measure)?,
+        };
+        let scale = fold.training.response_scale() / self.whole.response_scale();
+        Ok(losses.into_iter().map(|loss| measure.rescale(measure.score(loss), scale)).collect())
+    }
+
+    /// The means and standard errors of tallied [`scores`](Self::scores), in the data's units.
+    pub fn errors(&self, tallies: &[Tally], measure: Measure) -> Result<(Vec<f64>, Option<Vec<f64>>)> {
+        let each = |get: &dyn Fn(&Tally) -> f64| -> Result<Vec<f64>> {
+            tallies
+                .iter()
+                .map(|tally| finite(measure.rescale(get(tally), self.whole.response_scale())))
+                .collect()
+        };
+        let se = error_factor(self.first.partition, self.repeats)
+            .map(|factor| each(&|tally| tally.standard_error(factor)));
+        Ok((each(&|tally| tally.mean)?, se.transpose()?))
+    }
+}
+
+/// The folds of one repeat.
+struct Split<'a> {
     engine: &'a Engine<'a>,
     problem: &'a Problem<'a>,
-    pub partition: Partition,
+    partition: &'a Partition,
     /// The moments of every group, if they fit in memory together.
     moments: Option<Vec<Moments>>,
 }
 
-/// Receives some folds at a time, in order.
-pub(crate) type Visit<'a> = dyn FnMut(&[Fold]) -> Result<()> + 'a;
+type Visit<'a> = dyn FnMut(&[Fold]) -> Result<()> + 'a;
 
-impl<'a> Splits<'a> {
-    pub fn new(engine: &'a Engine<'a>, problem: &'a Problem<'a>, partition: Partition) -> Result<Self> {
-        let mut splits = Self { engine, problem, partition, moments: None };
-        let groups = 0..splits.partition.groups.len();
-        if groups.len() <= engine.trainings_at_once() {
-            splits.moments = splits.moments_of(groups)?;
+impl<'a> Split<'a> {
+    fn new(engine: &'a Engine<'a>, problem: &'a Problem<'a>, partition: &'a Partition) -> Result<Self> {
+        let mut split = Self { engine, problem, partition, moments: None };
+        if partition.groups.len() <= engine.trainings_at_once() {
+            split.moments = split.moments_of(0..partition.groups.len())?;
         }
-        Ok(splits)
+        Ok(split)
     }
 
-    /// The training set of all rows.
-    pub fn whole(&self) -> Result<Training<'a>> {
-        let Some(moments) = &self.moments else {
-            return self.engine.whole();
-        };
-        let merged = Moments::merged(&moments.iter().collect::<Vec<_>>());
-        self.engine.training(RowList::known(self.problem.rows()), Some(merged))
-    }
-
-    pub fn each_wave(&self, visit: &mut Visit) -> Result<()> {
+    fn each_wave(&self, visit: &mut Visit) -> Result<()> {
         let groups = 0..self.partition.groups.len();
         match &self.moments {
             Some(moments) => self.wave(groups, Some(moments), None, visit),

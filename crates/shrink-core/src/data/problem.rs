@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::sample::{ColumnReader, Frame, Sample};
 use super::survey::inverse_power_of_two;
 use crate::error::check_length;
-use crate::{Error, Matrix, Model, Result};
+use crate::{Error, Linear, Matrix, Result};
 
 /// Predictors and a response, with optional weights and an offset. Nothing large is copied.
 ///
@@ -102,7 +102,7 @@ impl<'a> Problem<'a> {
 
     /// y − offset − the prediction of `model`, for some ascending rows.
     #[doc(hidden)]
-    pub fn residuals(&self, model: &Model, rows: &[usize]) -> Vec<f64> {
+    pub fn residuals(&self, model: &Linear, rows: &[usize]) -> Vec<f64> {
         let frame = Frame::identity(self.x.columns());
         let reader = ColumnReader::new(&self.x, Sample { roots: None, ..self.sample(rows, &frame) });
         let mut residuals: Vec<f64> =

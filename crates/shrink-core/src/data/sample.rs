@@ -128,6 +128,10 @@ impl Sample<'_> {
                     return self.gather_rows(values, row_step, first..last + 1, width, out);
                 }
                 for (strip, columns) in out.chunks_mut(height * width).zip(columns.chunks(width)) {
+                    if let (8, Ok(eight)) = (width, <[usize; 8]>::try_from(columns)) {
+                        self.gather_columns(values, (row_step, column_step), eight, width, strip);
+                        continue;
+                    }
                     let (fours, rest) = columns.as_chunks::<4>();
                     for (four, &columns) in fours.iter().enumerate() {
                         self.gather_columns(
@@ -162,15 +166,28 @@ impl Sample<'_> {
         width: usize,
         out: &mut [f64],
     ) {
-        let span = self.rows[self.rows.len() - 1] * row_step + 1;
-        let sources = columns.map(|column| &values[column * column_step..][..span]);
-        let scale = columns.map(|column| self.frame.terms(column).0);
-        let shift = columns.map(|column| self.frame.terms(column).1);
+        let (scale, shift) = (columns.map(|j| self.frame.terms(j).0), columns.map(|j| self.frame.terms(j).1));
+        let framed = |cell: &dyn Fn(usize) -> T, root: f64| -> [f64; N] {
+            std::array::from_fn(|c| (cell(c).into() * scale[c] - shift[c]) * root)
+        };
+        let (first, last, height) = (self.rows[0], self.rows[self.rows.len() - 1], self.rows.len());
+        // The two commonest cases get loops of their own, which the compiler turns into vector code.
+        if row_step == 1 && width == N && self.roots.is_none() {
+            let out = &mut out.as_chunks_mut::<N>().0[..height];
+            if last - first + 1 == height {
+                let sources = columns.map(|column| &values[column * column_step + first..][..height]);
+                out.iter_mut().enumerate().for_each(|(k, out)| *out = framed(&|c| sources[c][k], 1.0));
+            } else {
+                let sources = columns.map(|column| &values[column * column_step..][..=last]);
+                out.iter_mut()
+                    .zip(self.rows)
+                    .for_each(|(out, &row)| *out = framed(&|c| sources[c][row], 1.0));
+            }
+            return;
+        }
+        let sources = columns.map(|column| &values[column * column_step..][..=last * row_step]);
         for (k, &row) in self.rows.iter().enumerate() {
-            let root = self.root(row);
-            let cells: [f64; N] = std::array::from_fn(|c| sources[c][row * row_step].into());
-            let cells: [f64; N] = std::array::from_fn(|c| (cells[c] * scale[c] - shift[c]) * root);
-            out[k * width..][..N].copy_from_slice(&cells);
+            out[k * width..][..N].copy_from_slice(&framed(&|c| sources[c][row * row_step], self.root(row)));
         }
     }
 

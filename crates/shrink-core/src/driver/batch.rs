@@ -1,15 +1,13 @@
-//! Certified solutions, and what can be made of them: models, held-out errors and degrees of freedom.
-
-use std::sync::Arc;
+//! Certified solutions, and what can be made of them: models and degrees of freedom.
 
 use nalgebra::DMatrix;
 
 use super::rows::ranges;
-use super::{Job, Training};
-use crate::backend::{Curvature, Sample};
+use super::{Job, Solutions, Training};
+use crate::backend::Curvature;
 use crate::linalg::{self, Spectrum};
 use crate::solve::newton::has_dependent_columns;
-use crate::{Error, Model, Moments, Precision, Result};
+use crate::{Linear, Model, Result};
 
 /// The solutions at some neighbouring λ of one job, in the solver's units.
 #[derive(Clone, Debug)]
@@ -18,10 +16,8 @@ pub struct Batch {
     pub first: usize,
     /// The index of γ in the job.
     pub gamma: usize,
-    /// The predictors that any of the solutions uses, ascending.
-    pub(super) columns: Vec<usize>,
-    /// A row for each of `columns`, and a column for each λ.
-    pub(super) beta: DMatrix<f64>,
+    /// A solution for each λ.
+    pub solutions: Solutions,
     pub(super) kkt: Vec<f64>,
     /// The mean squared residual on the training rows.
     pub(super) unexplained: Vec<f64>,
@@ -46,53 +42,24 @@ impl Batch {
         &self.unexplained
     }
 
-    /// The predictors that one solution uses, with their standardized coefficients.
-    pub(super) fn support(&self, model: usize) -> impl Iterator<Item = (usize, f64)> {
-        let beta = &self.beta.as_slice()[model * self.columns.len()..];
-        self.columns.iter().copied().zip(beta.iter().copied()).filter(|&(_, beta)| beta != 0.0)
-    }
-
-    /// The solutions in the data's units.
+    /// The solutions in the data's units, with their certificates.
     pub fn models(&self, job: Job) -> Result<Vec<Model>> {
-        let (training, settings) = (job.training, job.training.engine.settings);
-        let (p, k) = (training.linear.len(), self.columns.len());
-        let remaining = job.lambdas.len() - self.first;
-        training.engine.reserve("the coefficients of the path", 8 * (k as u64) * remaining as u64)?;
-        let columns: Arc<[usize]> = self.columns[..].into();
-        let mean = |j: usize| training.frame.shift[j] + training.centre[j] / training.frame.scale[j];
-        let facts: Vec<_> = columns.iter().map(|&j| (training.term(j), training.gain(j), mean(j))).collect();
-        let model = |i: usize| {
-            let (lambda, mut intercept) = (job.lambdas[self.first + i], mean(p));
-            let mut values = self.beta.as_slice()[i * k..][..k].to_vec();
-            for ((value, &j), (term, gain, mean)) in values.iter_mut().zip(&*columns).zip(&facts) {
-                // A coefficient at its bound is given as that bound, not as its round trip through the scales.
-                let (lower, upper) = (settings.lower.get(j), settings.upper.get(j));
-                *value = match *value {
-                    0.0 => 0.0,
-                    beta if beta <= term.lower => lower,
-                    beta if beta >= term.upper => upper,
-                    beta => (beta * gain).max(lower).min(upper),
-                };
-                intercept -= *value * mean;
-            }
-            if !intercept.is_finite() {
-                return Err(Error::Overflow { what: "a coefficient" });
-            }
-            Ok(Model {
-                alpha: job.alpha,
-                gamma: job.gammas[self.gamma],
-                lambda,
-                intercept: if settings.intercept { intercept } else { 0.0 },
-                predictors: p,
-                columns: columns.clone(),
-                values,
-                deviance_ratio: training.total * (1.0 - self.unexplained[i].max(0.0)),
-                kkt: self.kkt[i],
-                converged: self.kkt[i] <= settings.tolerance,
-                unique: lambda > 0.0 || !training.is_deficient(),
-            })
+        let (training, remaining) = (job.training, job.lambdas.len() - self.first);
+        training.engine.reserve(
+            "the coefficients of the path",
+            8 * (self.solutions.columns.len() as u64) * remaining as u64,
+        )?;
+        let model = |(i, linear): (usize, Linear)| Model {
+            linear,
+            alpha: job.alpha,
+            gamma: job.gammas[self.gamma],
+            lambda: job.lambdas[self.first + i],
+            deviance_ratio: training.total * (1.0 - self.unexplained[i].max(0.0)),
+            kkt: self.kkt[i],
+            converged: self.kkt[i] <= training.engine.settings.tolerance,
+            unique: job.lambdas[self.first + i] > 0.0 || !training.is_deficient(),
         };
-        (0..self.len()).map(model).collect()
+        Ok(training.in_units(&self.solutions)?.into_iter().enumerate().map(model).collect())
     }
 }
 
@@ -104,56 +71,6 @@ impl Training<'_> {
             || self.gram.as_ref().is_some_and(|gram| has_dependent_columns(Curvature::Gram(gram), &present))
     }
 
-    /// Each solution's weighted mean squared error on the rows of `moments`, over the response's scale squared.
-    ///
-    /// With v the factors that turn a row into its residual, it is vᵀ · covariance · v + (mean residual)².
-    /// Gives `None` where that sum cancels, and the residuals themselves must be taken.
-    pub fn squared_errors(&self, batch: &Batch, moments: &Moments) -> Option<Vec<f64>> {
-        if self.engine.precision != Precision::F64 {
-            return None;
-        }
-        let (ratio, mean) = moments.seen_in(&self.frame);
-        let columns: Vec<usize> = batch.columns.iter().copied().chain([self.linear.len()]).collect();
-        let k = batch.columns.len();
-        let gains: Vec<f64> = columns.iter().map(|&j| ratio[j] / self.norm[j]).collect();
-        let offsets: Vec<f64> = columns.iter().map(|&j| (mean[j] - self.centre[j]) / self.norm[j]).collect();
-        let spreads: Vec<f64> = columns.iter().map(|&j| moments.covariance[(j, j)].max(0.0).sqrt()).collect();
-        let signed = batch.beta.clone().insert_row(k, -1.0);
-        let mut factors = signed.clone();
-        for factors in factors.as_mut_slice().chunks_mut(k + 1) {
-            factors.iter_mut().zip(&gains).for_each(|(factor, gain)| *factor *= gain);
-        }
-        let products = linalg::product_of_columns(&moments.covariance, &columns, &factors);
-        let each = factors.as_slice().chunks(k + 1).zip(signed.as_slice().chunks(k + 1));
-        let error = |((factors, signed), products): ((&[f64], &[f64]), &[f64])| {
-            let (mut variance, mut mean, mut size) = (0.0, 0.0, 0.0);
-            for (at, &j) in columns.iter().enumerate() {
-                variance += factors[at] * products[j];
-                mean += signed[at] * offsets[at];
-                size += factors[at].abs() * spreads[at];
-            }
-            let error = variance + mean * mean;
-            (error * 1e-8 >= f64::EPSILON * size * size).then_some(error)
-        };
-        each.zip(products.as_slice().chunks(products.nrows())).map(error).collect()
-    }
-
-    /// Passes y − prediction, over the response's scale, to `visit` for one block of `rows` after another.
-    ///
-    /// A block has a column for each solution.
-    pub fn residuals(
-        &self,
-        batch: &Batch,
-        rows: &[usize],
-        mut visit: impl FnMut(&[usize], &DMatrix<f64>),
-    ) -> Result<()> {
-        let sample = Sample { roots: None, ..self.engine.rows()?.0.sample(rows, &self.frame) };
-        self.each_residual_block(sample, (&batch.columns, &batch.beta), |block, residuals| {
-            visit(block.rows, &residuals);
-            Ok(())
-        })
-    }
-
     /// The degrees of freedom of each solution, the intercept not counted.
     ///
     /// With F the coefficients that are neither zero nor at a bound, it is tr(G_FF (G_FF + l2 · diag(ridge))⁻¹).
@@ -162,7 +79,7 @@ impl Training<'_> {
         let mut known: Option<(Vec<usize>, Vec<f64>)> = None;
         let each = |model: usize| {
             let is_free = |&(j, beta): &(usize, f64)| self.term(j).lower < beta && beta < self.term(j).upper;
-            let free: Vec<usize> = batch.support(model).filter(is_free).map(|(j, _)| j).collect();
+            let free: Vec<usize> = batch.solutions.support(model).filter(is_free).map(|(j, _)| j).collect();
             let l2 = self.strength(job.alpha, job.lambdas[batch.first + model]).l2;
             if l2 == 0.0 {
                 return Ok(free.len().min(self.count - usize::from(self.engine.settings.intercept)) as f64);

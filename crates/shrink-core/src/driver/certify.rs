@@ -8,13 +8,12 @@ use std::borrow::Cow;
 
 use nalgebra::DMatrix;
 
-use super::Training;
-use super::rows::compact;
 use super::working_set::WorkingSet;
+use super::{Solutions, Training};
 use crate::backend::{Curvature, Strength, Term};
 use crate::simd::largest;
 use crate::solve::newton::least_eigenvalue;
-use crate::solve::solver::{Pace, Solver, Task, goal};
+use crate::solve::solver::{Solver, Task, goal};
 use crate::{Error, Precision, Result, linalg};
 
 /// The most times that a point is solved again.
@@ -66,6 +65,11 @@ impl<'a> Space<'a> {
         }
     }
 
+    /// Marks the unpenalised coefficients.
+    pub fn unpenalised(&self) -> Vec<bool> {
+        self.terms.iter().map(|term| term.lasso == 0.0).collect()
+    }
+
     /// The predictor that the solver knows by this index.
     pub fn predictor(&self, at: usize) -> usize {
         predictor(self.set, at)
@@ -79,7 +83,7 @@ impl<'a> Space<'a> {
         solver
     }
 
-    fn terms_of(&self, target: &Target) -> Cow<'_, [Term]> {
+    pub fn terms_of(&self, target: &Target) -> Cow<'_, [Term]> {
         target.allowed.as_ref().map_or(Cow::from(&self.terms), |allowed| {
             self.terms
                 .iter()
@@ -107,6 +111,7 @@ impl<'a> Space<'a> {
             strength: target.strength,
             residual: 0.2 * tolerance * target.kkt_scale * least_unit,
             precision,
+            refining: false,
             fits: &fits,
         };
 
@@ -118,11 +123,11 @@ impl<'a> Space<'a> {
             None => {
                 let mut beta = Vec::with_capacity(size * targets.len());
                 for target in targets {
-                    if target.allowed.is_some() {
+                    if std::mem::replace(&mut solver.pinned, target.allowed.is_some()) || solver.pinned {
                         solver.terms = self.terms_of(target).into_owned();
                         solver.move_to(self.curvature, &solver.beta.clone(), None);
                     }
-                    aims.push(solver.solve(task(target), Pace::Bold)?);
+                    aims.push(solver.solve(task(target))?);
                     beta.extend(&solver.beta);
                 }
                 (DMatrix::from_vec(size, targets.len(), beta), solver.flatness())
@@ -165,10 +170,10 @@ impl<'a> Space<'a> {
                 break;
             }
             for &i in &pending {
-                solver.terms = self.terms_of(&targets[i]).into_owned();
+                (solver.terms, solver.pinned) =
+                    (self.terms_of(&targets[i]).into_owned(), targets[i].allowed.is_some());
                 solver.move_to(self.curvature, column(&points.beta, i), Some(column(&points.gradient, i)));
-                let bold = attempt == 0 && (coarse || !refining) || solver.is_iterative();
-                solver.solve(task(&targets[i]), if bold { Pace::Bold } else { Pace::Careful })?;
+                solver.solve(Task { refining: attempt > 0 || (refining && !coarse), ..task(&targets[i]) })?;
                 let changes =
                     solver.beta.iter().zip(column(&points.beta, i)).map(|(new, old)| (new - old).abs());
                 moves[i] = [moves[i][1], changes.fold(0.0, f64::max)];
@@ -196,10 +201,10 @@ impl<'a> Space<'a> {
             let (gradient, residuals) = set.gradients(beta);
             return Ok((gradient, Some(residuals)));
         }
-        let (columns, beta) = compact(beta, |j| j);
+        let solutions = Solutions::new(beta, |j| j);
         match &self.training.gram {
             Some(gram) if !from_rows => {
-                let mut gradient = linalg::product_of_columns(gram, &columns, &beta);
+                let mut gradient = linalg::product_of_columns(gram, &solutions.columns, &solutions.beta);
                 for gradient in gradient.as_mut_slice().chunks_mut(gram.nrows()) {
                     gradient
                         .iter_mut()
@@ -208,7 +213,7 @@ impl<'a> Space<'a> {
                 }
                 Ok((gradient, None))
             }
-            _ => Ok((self.training.gradient_from_rows((&columns, &beta))?, None)),
+            _ => Ok((self.training.gradient_from_rows(&solutions)?, None)),
         }
     }
 

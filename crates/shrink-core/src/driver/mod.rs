@@ -9,6 +9,7 @@ mod memory;
 mod ridge;
 mod rows;
 mod screen;
+mod solutions;
 mod training;
 mod walker;
 mod working_set;
@@ -20,6 +21,8 @@ use rayon::prelude::*;
 
 pub use self::batch::Batch;
 use self::memory::Budget;
+pub use self::ridge::Kernel;
+pub use self::solutions::Solutions;
 pub use self::training::{RowList, Training};
 use crate::backend::{self, Design, Work};
 pub use crate::estimator::Data;

@@ -4,8 +4,8 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::certify::{Target, column};
-use super::rows::{compact, ranges};
-use super::{Batch, Job, Training};
+use super::rows::ranges;
+use super::{Batch, Job, Solutions, Training};
 use crate::Result;
 use crate::backend::{Strength, Term};
 use crate::linalg::{self, Spectrum, view};
@@ -28,13 +28,15 @@ pub(super) fn suits(job: &Job) -> bool {
 }
 
 /// K = P · Σ z_j z_jᵀ / ridge_j · P over the penalised columns, where P removes the span of the unpenalised ones.
-pub(super) struct Kernel {
+pub struct Kernel {
+    /// K.
     pub matrix: DMatrix<f64>,
     unpenalised: DMatrix<f64>,
     spectrum: Spectrum,
 }
 
 impl Kernel {
+    /// Takes ascending lists of predictors that vary.
     pub fn new(training: &Training, penalised: &[usize], unpenalised: &[usize]) -> Result<Self> {
         let n = training.count;
         training.engine.reserve("the products of the rows", 32 * (n as u64).pow(2))?;
@@ -109,9 +111,8 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
             {
                 penalised.iter().for_each(|&j| beta[j] += change[j] / (root * terms[j].ridge));
             }
-            let (columns, used) = compact(&beta, |j| j);
             let mut top = 0;
-            training.each_residual_block(sample, (&columns, &used), |_, block| {
+            training.each_residual_block(sample, &Solutions::new(&beta, |j| j), |_, block| {
                 residuals.rows_mut(top, block.nrows()).copy_from(&(&block / root));
                 top += block.nrows();
                 Ok(())
@@ -134,9 +135,9 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
                 break;
             }
         }
-        let (columns, beta) = compact(&beta, |j| j);
+        let solutions = Solutions::new(&beta, |j| j);
         let unexplained = residuals.column_iter().map(|residual| residual.norm_squared()).collect();
-        visit(Batch { first: range.start, gamma: 0, columns, beta, kkt, unexplained })?;
+        visit(Batch { first: range.start, gamma: 0, solutions, kkt, unexplained })?;
     }
     Ok(())
 }

@@ -4,15 +4,12 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
-use super::Training;
+use super::{Solutions, Training};
 use crate::backend::Sample;
 use crate::{Result, linalg};
 
 /// The most residuals to hold at a time.
 const CELLS: usize = 1 << 20;
-
-/// Some predictors, ascending, and a column of their standardized coefficients for each model.
-pub(super) type Coefficients<'a> = (&'a [usize], &'a DMatrix<f64>);
 
 impl Training<'_> {
     /// This set's own rows.
@@ -24,7 +21,7 @@ impl Training<'_> {
     pub(super) fn each_residual_block(
         &self,
         sample: Sample,
-        (columns, beta): Coefficients,
+        Solutions { columns, beta }: &Solutions,
         mut visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
     ) -> Result<()> {
         // y − Zβ = u_y / norm_y − Σ β_j u_j / norm_j + (Σ β_j centre_j / norm_j − centre_y / norm_y) · 1
@@ -45,9 +42,9 @@ impl Training<'_> {
     }
 
     /// Zᵀ(y − Zβ) for every predictor, straight from the rows: a column for each model.
-    pub(super) fn gradient_from_rows(&self, coefficients: Coefficients) -> Result<DMatrix<f64>> {
-        let mut gradient = DMatrix::zeros(self.linear.len(), coefficients.1.ncols());
-        self.each_residual_block(self.sample()?, coefficients, |block, residuals| {
+    pub fn gradient_from_rows(&self, solutions: &Solutions) -> Result<DMatrix<f64>> {
+        let mut gradient = DMatrix::zeros(self.linear.len(), solutions.count());
+        self.each_residual_block(self.sample()?, solutions, |block, residuals| {
             gradient += self.correlate(block, &residuals)?;
             Ok(())
         })?;
@@ -65,7 +62,7 @@ impl Training<'_> {
     }
 
     /// Some `columns` of Z or, last, the response, as vectors of length 1 side by side. Constants give zeros.
-    pub(super) fn dense_columns(&self, columns: &[usize]) -> Result<DMatrix<f64>> {
+    pub fn dense_columns(&self, columns: &[usize]) -> Result<DMatrix<f64>> {
         let (x, sample) = (self.engine.rows()?.0.x(), self.sample()?);
         let (n, width) = (sample.rows.len(), columns.len().next_multiple_of(4));
         let (mut cells, mut roots) = (vec![0.0; n * width], vec![0.0; n]);
@@ -88,15 +85,4 @@ impl Training<'_> {
 /// Splits 0..length into ranges of at most `step`.
 pub(super) fn ranges(length: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
     (0..length).step_by(step).map(move |start| start..length.min(start + step))
-}
-
-/// The rows of `beta` that are not all zero, by ascending predictor, with those predictors.
-pub(super) fn compact(beta: &DMatrix<f64>, predictor: impl Fn(usize) -> usize) -> (Vec<usize>, DMatrix<f64>) {
-    let mut used = vec![false; beta.nrows()];
-    for column in beta.as_slice().chunks(beta.nrows().max(1)) {
-        used.iter_mut().zip(column).for_each(|(used, &beta)| *used |= beta != 0.0);
-    }
-    let mut rows: Vec<usize> = (0..beta.nrows()).filter(|&row| used[row]).collect();
-    rows.sort_by_key(|&row| predictor(row));
-    (rows.iter().map(|&row| predictor(row)).collect(), beta.select_rows(&rows))
 }

@@ -11,7 +11,7 @@ use super::{Engine, Job, walker};
 use crate::backend::{Frame, Sample, Strength, Term};
 use crate::data::survey::{Sums, survey};
 use crate::settings::log_spaced;
-use crate::{Error, Moments, Result};
+use crate::{Error, LambdaScale, Moments, Result};
 
 /// Keeps a penalty's weight small enough that the product of two stays finite.
 const HEAVIEST: f64 = 1e150;
@@ -186,10 +186,10 @@ impl<'a> Training<'a> {
         let p = self.linear.len();
         let unit = std::mem::replace(&mut self.unit, vec![1.0; p]);
         self.kkt_floor = 1e-4 * crate::simd::largest(&self.linear);
-        let lambda = p as f64 / self.count as f64 * self.ridge_scale();
+        let lambda = p as f64 / self.count as f64 * self.divisors().1;
         self.engine.expect(1);
         let job = Job { training: self, alpha: 0.0, gammas: &[1.0], lambdas: &[lambda] };
-        let first = self.engine.collect(job, |batch| Ok(batch.support(0).collect()))?;
+        let first = self.engine.collect(job, |batch| Ok(batch.solutions.support(0).collect()))?;
         let mut factors: Vec<f64> =
             (0..p).map(|j| if self.factor(j) > 0.0 { f64::INFINITY } else { 0.0 }).collect();
         for (j, beta) in first {
@@ -218,19 +218,63 @@ impl<'a> Training<'a> {
         Ok(())
     }
 
-    /// The standard deviation of the response, in which all residuals and errors of this set are measured.
-    pub fn response_scale(&self) -> f64 {
-        self.norm[self.linear.len()] / self.frame.scale[self.linear.len()]
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.count
     }
 
-    /// s_y of the objective.
-    fn ridge_scale(&self) -> f64 {
-        if self.engine.settings.scale_response { self.response_scale() } else { 1.0 }
+    /// The rows, ascending.
+    pub fn rows(&self) -> &[usize] {
+        self.rows.get()
+    }
+
+    /// ZᵀZ, if the engine [uses moments](Engine::uses_moments). A constant has a row and column of the identity.
+    pub fn gram(&self) -> Option<&DMatrix<f64>> {
+        self.gram.as_ref()
+    }
+
+    /// Zᵀy, which is all zero for a constant response.
+    pub fn linear(&self) -> &[f64] {
+        &self.linear
+    }
+
+    /// What is taken from predictor j or, last, the response: its mean, or 0 without an intercept.
+    pub fn centre_of(&self, j: usize) -> f64 {
+        if self.engine.settings.intercept {
+            self.frame.shift[j] + self.centre[j] / self.frame.scale[j]
+        } else {
+            0.0
+        }
+    }
+
+    /// The root mean square of predictor j about its centre, which is 0 for a constant.
+    pub fn scale_of(&self, j: usize) -> f64 {
+        self.norm[j] / self.frame.scale[j]
+    }
+
+    /// Whether the response differs from its centre at all.
+    pub fn response_varies(&self) -> bool {
+        self.total > 0.0
+    }
+
+    /// The standard deviation of the response, in which all residuals and errors of this set are measured.
+    pub fn response_scale(&self) -> f64 {
+        self.scale_of(self.linear.len())
+    }
+
+    /// What λα and λ(1 − α) are divided by to give l1 and l2 in the data's units.
+    fn divisors(&self) -> (f64, f64) {
+        let (settings, problem) = (self.engine.settings, self.engine.rows().ok());
+        let n = self.weight * problem.map_or(1.0, |(problem, _)| problem.weight_unit);
+        match settings.lambda_scale {
+            LambdaScale::Textbook => (2.0 * n, n),
+            LambdaScale::Glmnet => (1.0, if settings.scale_response { self.response_scale() } else { 1.0 }),
+        }
     }
 
     /// Where the automatic grid starts.
     pub(super) fn lambda_max(&self, alpha: f64) -> f64 {
-        self.l1_max * self.response_scale() / alpha.max(0.001)
+        self.l1_max * self.response_scale() * self.divisors().0 / alpha.max(0.001)
     }
 
     /// A typical l1, to keep others within the range of an `f32`.
@@ -255,15 +299,16 @@ impl<'a> Training<'a> {
         }
     }
 
-    /// (l1, l2) = (λα, λ(1 − α) / s_y), for a response of length 1.
+    /// (l1, l2), for a response of length 1.
     pub(super) fn strength(&self, alpha: f64, lambda: f64) -> Strength {
-        let (l1, l2) = (lambda * alpha / self.response_scale(), lambda * (1.0 - alpha) / self.ridge_scale());
+        let (lasso, ridge) = self.divisors();
+        let (l1, l2) = (lambda * alpha / lasso / self.response_scale(), lambda * (1.0 - alpha) / ridge);
         Strength { l1: l1.min(HEAVIEST), l2: l2.min(HEAVIEST) }
     }
 
     /// `kkt` is the largest of violation / unit, over this.
     pub(super) fn kkt_scale(&self, lambda: f64) -> f64 {
-        (lambda / self.response_scale()).max(self.kkt_floor).max(f64::MIN_POSITIVE)
+        (lambda / self.divisors().0 / self.response_scale()).max(self.kkt_floor).max(f64::MIN_POSITIVE)
     }
 
     fn factor(&self, j: usize) -> f64 {

@@ -4,10 +4,9 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::certify::{Points, Space, Target, column};
-use super::rows::compact;
 use super::screen::{self, Check, outward};
 use super::working_set::WorkingSet;
-use super::{Batch, Engine, Job, Training, Visit, ridge};
+use super::{Batch, Engine, Job, Solutions, Training, Visit, ridge};
 use crate::Result;
 use crate::backend::{Descent, Strength};
 use crate::solve::newton::inner;
@@ -17,7 +16,7 @@ use crate::solve::solver::{Solver, noise};
 const GRAM_BATCH: usize = 64;
 
 /// The λ in a batch with a working set. A pass over X checks this many for little more than the price of one.
-const WIDE_BATCH: usize = 12;
+const WIDE_BATCH: usize = 16;
 
 /// Solves numbered jobs. Those that gain from sharing a pass over X, or a dispatch to a device, move in step.
 pub(super) fn walk(engine: &Engine, jobs: &[(usize, Job)], visit: &Visit) -> Result<()> {
@@ -88,12 +87,11 @@ fn descend(
         })
         .collect();
     let mut proposals = engine.backend.descend(&problems)?;
-    // Where a coefficient is about to enter, descent may leave it a rounding error away from zero.
-    proposals.par_iter_mut().zip(&spaces).for_each(|(beta, space)| {
-        let noise = noise(&space.linear, &[]);
-        for column in beta.as_mut_slice().chunks_mut(space.terms.len()) {
-            for (beta, term) in column.iter_mut().zip(&space.terms) {
-                *beta = if beta.abs() > noise { beta.max(term.lower).min(term.upper) } else { term.rest() };
+    // The certificate takes the bounds for granted.
+    proposals.par_iter_mut().zip(&spaces).zip(targets).for_each(|((beta, space), targets)| {
+        for (column, target) in beta.as_mut_slice().chunks_mut(space.terms.len()).zip(targets) {
+            for (beta, term) in column.iter_mut().zip(&*space.terms_of(target)) {
+                *beta = beta.max(term.lower).min(term.upper);
             }
         }
     });
@@ -145,10 +143,13 @@ impl<'a> Walker<'a> {
 
     fn targets(&self) -> Vec<Target> {
         let (training, alpha) = (self.job.training, self.job.alpha);
+        let unpenalised = || Space::new(training, &self.set).unpenalised();
         let target = |&lambda: &f64| Target {
             strength: training.strength(alpha, lambda),
             kkt_scale: training.kkt_scale(lambda),
-            allowed: None,
+            // From λmax up the answer is known, and rounding must not let a coefficient slip in.
+            allowed: (alpha >= 0.001 && lambda >= training.lambda_max(alpha) && lambda > 0.0)
+                .then(unpenalised),
         };
         self.upcoming().iter().map(target).collect()
     }
@@ -215,8 +216,8 @@ impl<'a> Walker<'a> {
                 inner(column(&beta, i), &space.linear) + inner(column(&beta, i), column(&gradient, i))
             };
             let unexplained = (0..count).map(|i| training.total - explained(i)).collect();
-            let (columns, beta) = compact(&beta, |at| space.predictor(at));
-            Batch { first: self.next, gamma: index, columns, beta, kkt, unexplained }
+            let solutions = Solutions::new(&beta, |at| space.predictor(at));
+            Batch { first: self.next, gamma: index, solutions, kkt, unexplained }
         };
         Ok(self.job.gammas.iter().enumerate().map(batch).collect())
     }
@@ -270,15 +271,15 @@ pub(super) fn null_gradient(training: &Training) -> Result<Vec<f64>> {
         )?;
     }
     let space = Space::new(training, &set);
-    let allowed = Some(space.terms.iter().map(|term| term.lasso == 0.0).collect());
+    let allowed = Some(space.unpenalised());
     let target = Target { strength: Strength::default(), kkt_scale: training.kkt_scale(0.0), allowed };
     let points = space.solve(&mut space.solver(), &[target], None)?;
-    let (columns, beta) = compact(&points.beta, |at| space.predictor(at));
+    let solutions = Solutions::new(&points.beta, |at| space.predictor(at));
     let gradient = match training.gram {
         Some(_) => points.gradient,
-        None => training.gradient_from_rows((&columns, &beta))?,
+        None => training.gradient_from_rows(&solutions)?,
     };
     // What the unpenalised columns explain entirely must not start a path of rounding errors.
-    let noise = 16.0 * noise(&training.linear, beta.as_slice());
+    let noise = 16.0 * noise(&training.linear, solutions.beta.as_slice());
     Ok(gradient.iter().map(|&gradient| if gradient.abs() > noise { gradient } else { 0.0 }).collect())
 }

@@ -10,3 +10,4 @@ mod factor;
 pub(crate) mod newton;
 pub(crate) mod penalty;
 pub(crate) mod solver;
+mod step;

@@ -21,7 +21,7 @@ pub(crate) struct Hessian<'a> {
 }
 
 impl Hessian<'_> {
-    fn shift(&self, j: usize) -> f64 {
+    pub fn shift(&self, j: usize) -> f64 {
         self.l2 * self.terms[j].ridge
     }
 }
@@ -58,8 +58,7 @@ pub(crate) struct Newton {
     curvatures: [f64; 2],
     /// Solves spent at this strength, solves since the last factoring, and strengths since then.
     spent: (usize, usize, usize),
-    pub step: Vec<f64>,
-    pub room: Workspace,
+    room: Workspace,
     vectors: [Vec<f64>; 4],
 }
 
@@ -152,17 +151,17 @@ impl Newton {
     /// Sets `step` towards the solution, and leaves in `residual` what that step does not explain.
     ///
     /// Says whether the goal is met. It may not be, since the support is likely to change again.
-    pub fn solve(&mut self, hessian: Hessian, residual: &mut [f64], goal: Goal) -> bool {
-        self.step.clear();
+    pub fn solve(&mut self, hessian: Hessian, residual: &mut [f64], step: &mut Vec<f64>, goal: Goal) -> bool {
+        step.clear();
         if self.is_current(hessian) {
             self.spent.0 += 1;
-            self.step.extend_from_slice(residual);
-            self.factor.solve(&mut self.step);
+            step.extend_from_slice(residual);
+            self.factor.solve(step);
             residual.fill(0.0);
             return true;
         }
-        self.step.resize(residual.len(), 0.0);
-        self.conjugate_gradients(hessian, residual, goal)
+        step.resize(residual.len(), 0.0);
+        self.conjugate_gradients(hessian, residual, step, goal)
     }
 
     /// Whether the factor is so old that it has cost more at this strength than a new one.
@@ -172,7 +171,13 @@ impl Newton {
 
     /// With M the preconditioner and A the system, A·d = M·d + (A − M)·d. For an old factor A − M is diagonal
     /// and M·d follows from the residuals, so an iteration is one solve and no product.
-    fn conjugate_gradients(&mut self, hessian: Hessian, residual: &mut [f64], goal: Goal) -> bool {
+    fn conjugate_gradients(
+        &mut self,
+        hessian: Hessian,
+        residual: &mut [f64],
+        step: &mut [f64],
+        goal: Goal,
+    ) -> bool {
         let (gain, iterations) = if self.iterative { (0.02, 300) } else { (1e-6, 16) };
         let enough = largest(residual) * gain;
         let [shifts, solved, direction, image] = &mut self.vectors;
@@ -216,7 +221,7 @@ impl Newton {
             }
             self.curvatures[0] = self.curvatures[0].min(flatness);
             let length = energy / curvature;
-            self.step.iter_mut().zip(&*direction).for_each(|(step, d)| *step += length * d);
+            step.iter_mut().zip(&*direction).for_each(|(step, d)| *step += length * d);
             residual.iter_mut().zip(&*product).for_each(|(residual, a)| *residual -= length * a);
         }
         false

@@ -2,10 +2,13 @@
 //!
 //! A coefficient is either *free*, on a piece of its penalty where the objective is quadratic, or *held* where it
 //! is, usually at zero or a bound. A round frees the held coefficients that violate their optimality condition,
-//! takes a Newton step on the free ones, and holds those that reach the end of their piece.
+//! takes a Newton step on the free ones, and holds those that reach the end of their piece. The objective never
+//! rises, so the rounds end, usually after two.
 
+use super::curvature::Workspace;
 use super::newton::{Goal, Hessian, Newton, inner};
 use super::penalty::{Strength, Term};
+use super::step::Step;
 use crate::backend::{Curvature, Descent};
 use crate::simd::largest;
 use crate::{Backend, Result};
@@ -20,23 +23,18 @@ pub(crate) struct Task<'a> {
     pub residual: f64,
     /// The largest error to leave in a coefficient, relative to the largest of them.
     pub precision: f64,
+    /// Whether the point is already close, and only a fresh factor can improve it.
+    pub refining: bool,
     /// Whether a factor of so many columns fits in memory.
     pub fits: &'a dyn Fn(usize) -> bool,
-}
-
-/// How a round treats a Newton step that leaves the smooth region.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Pace {
-    /// Takes the whole step and holds every coefficient that crossed. Usually done in two rounds, but may cycle.
-    Bold,
-    /// Stops at the first crossing. The objective never rises, so this always ends.
-    Careful,
 }
 
 /// A solution, kept together with what makes the next one cheap.
 #[derive(Debug, Default)]
 pub(crate) struct Solver {
     pub terms: Vec<Term>,
+    /// Whether the caller has pinned some of the terms for the time being.
+    pub pinned: bool,
     pub beta: Vec<f64>,
     linear: Vec<f64>,
     /// c − Gβ. For the free coefficients it follows from the Newton steps, without a product.
@@ -51,6 +49,8 @@ pub(crate) struct Solver {
     entrants: Vec<(usize, f64)>,
     indices: [Vec<usize>; 2],
     values: [Vec<f64>; 2],
+    step: Step,
+    room: Workspace,
 }
 
 impl Solver {
@@ -100,11 +100,6 @@ impl Solver {
         self.history = [None; 2];
     }
 
-    /// Whether the support has outgrown its factor.
-    pub fn is_iterative(&self) -> bool {
-        self.newton.is_iterative()
-    }
-
     /// An estimate of the least eigenvalue of the system on the free coefficients.
     pub fn flatness(&self) -> f64 {
         self.newton.flatness()
@@ -116,27 +111,30 @@ impl Solver {
     }
 
     /// Solves at the task's strength, starting from the current point. Gives the violation that it aimed for.
-    pub fn solve(&mut self, task: Task, pace: Pace) -> Result<f64> {
-        let strength = task.strength;
-        self.newton.begin(Hessian { curvature: task.curvature, terms: &self.terms, l2: strength.l2 });
+    pub fn solve(&mut self, task: Task) -> Result<f64> {
+        self.newton.begin(hessian(task, &self.terms));
+        if task.refining && !self.newton.is_iterative() {
+            self.renew(task);
+        }
         self.hold_refused();
         self.predict(task);
         // Descent sorts out a crowd of entrants far more cheaply than a factor of them all would.
         let newcomers = self.entrants.iter().filter(|(j, _)| self.beta[*j] == 0.0).count();
-        if newcomers > self.crowd() && strength.l1 > 0.0 {
+        if newcomers > self.crowd() && task.strength.l1 > 0.0 {
             self.descend(task, 1e-3, 24)?;
         }
-        let mut done = pace == Pace::Bold && self.rounds(task, Pace::Bold);
-        for sweeps in [64, 512, 4096] {
+        let mut done = self.rounds(task, true);
+        // Conjugate gradients fail on dependent columns. Descent does not mind them, and a factor can name them.
+        for sweeps in [64, 1024] {
             if !done && self.newton.is_iterative() {
                 self.descend(task, task.precision, sweeps)?;
-                done = self.rounds(task, Pace::Bold);
+                done = self.rounds(task, true);
             }
         }
-        if !done && (task.fits)(self.newton.free().len()) {
+        if !done && self.newton.is_iterative() && (task.fits)(self.newton.free().len()) {
             self.renew(task);
-            self.find_entrants(task.strength, self.goal(task).noise);
-            self.rounds(task, Pace::Careful);
+            self.find_entrants(task.strength, noise(&self.linear, &self.beta));
+            self.rounds(task, false);
         }
         Ok(self.goal(task).at(self.newton.met_flatness()))
     }
@@ -189,23 +187,22 @@ impl Solver {
     }
 
     /// Runs rounds until no coefficient would move, and says whether that was reached.
-    fn rounds(&mut self, task: Task, pace: Pace) -> bool {
+    fn rounds(&mut self, task: Task, may_drop_factor: bool) -> bool {
+        let mut goal = self.goal(task);
         for round in 0.. {
-            let limit = match (pace, self.newton.is_iterative()) {
-                (Pace::Bold, false) => 12,
-                (Pace::Bold, true) => 60,
-                (Pace::Careful, _) => 100 + 10 * self.beta.len().min(4 * self.newton.free().len() + 100),
-            };
-            let mut goal = self.goal(task);
-            let wanted = !self.entrants.is_empty();
-            let admitted = self.admit(task, pace, goal.noise);
-            if round == limit || (round > 0 && wanted && !admitted) {
+            let iterative = self.newton.is_iterative();
+            if round >= if iterative { 60 } else { 200 + 10 * self.newton.free().len() } {
                 return false;
+            }
+            // A prediction may be wrong, but later entrants are real, and must get in even if they are dependent.
+            let admitted = self.admit(task, may_drop_factor);
+            if round > 0 && !admitted && !self.entrants.is_empty() && !self.force(task, goal.noise) {
+                break;
             }
             // Without a factor, a step is too dear to repeat before the held coefficients have had their say.
             let iterative = self.newton.is_iterative();
             let settled = loop {
-                let (solved, crossed) = self.step(task, pace, goal);
+                let (solved, crossed) = self.step(task, goal);
                 if !crossed || iterative {
                     break solved && !crossed;
                 }
@@ -213,8 +210,8 @@ impl Solver {
             self.refresh(task.curvature, false);
             goal = self.goal(task);
             // A violation no larger than those left among the free coefficients says nothing.
-            let left = largest(&self.values[0]);
-            let floor = if iterative { goal.at(self.newton.met_flatness()) } else { 2.0 * left };
+            let floor =
+                if iterative { goal.at(self.newton.met_flatness()) } else { 2.0 * largest(&self.step.left) };
             self.find_entrants(task.strength, goal.noise.max(floor));
             if settled && self.entrants.is_empty() {
                 break;
@@ -233,49 +230,53 @@ impl Solver {
         }
     }
 
-    /// Frees the entrants, the strongest first, and says whether any could be.
-    fn admit(&mut self, task: Task, pace: Pace, noise: f64) -> bool {
+    /// Frees the entrants, and says whether any could be.
+    fn admit(&mut self, task: Task, may_drop_factor: bool) -> bool {
         if self.entrants.is_empty() {
             return false;
         }
-        // Those that are already away from zero are the most likely to stay, and the early rows of the factor are
-        // the dearest to remove.
+        // The early rows of the factor are the dearest to remove, so those most likely to stay go first.
         let (beta, crowd) = (&self.beta, self.crowd());
-        let rank =
-            |&(j, pull): &(usize, f64)| (if pace == Pace::Bold { beta[j].abs() } else { 0.0 }, pull.abs());
-        self.entrants.sort_by(|a, b| rank(b).0.total_cmp(&rank(a).0).then(rank(b).1.total_cmp(&rank(a).1)));
+        let rank = |&(j, pull): &(usize, f64)| (beta[j].abs().to_bits(), pull.abs().to_bits());
+        self.entrants.sort_by_key(|entrant| std::cmp::Reverse(rank(entrant)));
         if task.strength.l1 > 0.0 {
             self.entrants.truncate(crowd + self.entrants.iter().filter(|(j, _)| beta[*j] != 0.0).count());
         }
         let columns = &mut self.indices[0];
         columns.clear();
         columns.extend(self.entrants.iter().map(|&(j, _)| j));
-        let before = self.newton.free().len();
-        if pace == Pace::Bold
+        if may_drop_factor
             && !self.newton.is_iterative()
             && outgrows_factor(task, self.newton.free(), columns)
         {
             self.newton.go_iterative();
         }
-        let hessian = Hessian { curvature: task.curvature, terms: &self.terms, l2: task.strength.l2 };
-        self.newton.admit(hessian, columns, false);
-        if pace == Pace::Careful
-            && self.newton.free().len() == before
-            && self.entrants[0].1.abs() > 8.0 * noise
-        {
-            self.newton.admit(hessian, &columns[..1], true);
-        }
+        let before = self.newton.free().len();
+        self.newton.admit(hessian(task, &self.terms), columns, false);
         let mut admitted = self.newton.free()[before..].iter().peekable();
         for &(j, pull) in &self.entrants {
             if admitted.next_if_eq(&&j).is_some() {
-                self.side[j] = if self.beta[j] == 0.0 { pull.signum() } else { self.beta[j].signum() };
+                self.side[j] = side_of(self.beta[j], pull);
             }
         }
         self.newton.free().len() > before
     }
 
+    /// Frees the strongest entrant although it depends on the free columns, unless its pull may be mere rounding.
+    /// The next step then trades it against them until one reaches the end of its piece.
+    fn force(&mut self, task: Task, noise: f64) -> bool {
+        let strongest = self.entrants.iter().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+        let Some(&(j, pull)) = strongest.filter(|(_, pull)| pull.abs() > 8.0 * noise) else {
+            return false;
+        };
+        self.renew(task);
+        self.newton.admit(hessian(task, &self.terms), &[j], true);
+        self.side[j] = side_of(self.beta[j], pull);
+        true
+    }
+
     fn renew(&mut self, task: Task) {
-        self.newton.renew(Hessian { curvature: task.curvature, terms: &self.terms, l2: task.strength.l2 });
+        self.newton.renew(hessian(task, &self.terms));
         self.hold_refused();
     }
 
@@ -289,69 +290,40 @@ impl Solver {
     }
 
     /// One Newton step. Says whether the system was solved, and whether any coefficient had to be held.
-    fn step(&mut self, task: Task, pace: Pace, goal: Goal) -> (bool, bool) {
+    fn step(&mut self, task: Task, goal: Goal) -> (bool, bool) {
         if self.newton.is_worn() {
             self.renew(task);
         }
-        let Self {
-            terms,
-            beta,
-            gradient,
-            side,
-            newton,
-            values: [residual, overshoots],
-            indices: [crossers, _],
-            ..
-        } = self;
-        let strength = task.strength;
-        let residual_of = |j: usize, beta: &[f64], gradient: &[f64]| {
-            gradient[j] - terms[j].slope(beta[j], side[j], strength)
-        };
-        residual.clear();
-        residual.extend(newton.free().iter().map(|&j| residual_of(j, beta, gradient)));
-        let solved =
-            newton.solve(Hessian { curvature: task.curvature, terms, l2: strength.l2 }, residual, goal);
+        let Self { terms, beta, gradient, side, newton, step, room, .. } = self;
+        let slope = |j: usize, beta: f64| terms[j].slope(beta, side[j], task.strength);
+        step.residual.clear();
+        step.residual.extend(newton.free().iter().map(|&j| gradient[j] - slope(j, beta[j])));
+        step.left.clone_from(&step.residual);
+        let solved = newton.solve(hessian(task, terms), &mut step.left, &mut step.direction, goal);
 
-        // How far along the step a coefficient reaches the end of its piece, and that end.
-        let reach = |j: usize, step: f64, beta: &[f64]| {
-            let (low, high) = terms[j].segment(side[j], strength);
-            let end = if step > 0.0 { high } else { low };
-            (if step == 0.0 { f64::INFINITY } else { (end - beta[j]) / step }, end)
-        };
-        let steps = || newton.free().iter().copied().zip(newton.step.iter().copied());
-        let length = match pace {
-            Pace::Bold => 1.0,
-            Pace::Careful => steps().fold(1f64, |length, (j, step)| length.min(reach(j, step, beta).0)),
-        };
-        crossers.clear();
-        overshoots.clear();
-        for ((j, step), left) in steps().zip(residual.iter_mut()) {
-            let (low, high) = terms[j].segment(side[j], strength);
-            let mut next = beta[j] + length * step;
-            if length < 1.0 {
-                *left = length * *left + (1.0 - length) * residual_of(j, beta, gradient);
-                if let (at, end) = reach(j, step, beta)
-                    && at <= length
-                {
-                    next = end;
-                }
-            }
-            gradient[j] = terms[j].slope(next, side[j], strength) + *left;
-            beta[j] = next.max(low).min(high);
-            if (next <= low && step < 0.0) || (next >= high && step > 0.0) {
-                crossers.push(j);
-                overshoots.push(next - beta[j]);
-            }
+        let piece = |j: usize| terms[j].segment(side[j], task.strength);
+        let length = step.search(hessian(task, terms), newton.free(), |j| (beta[j], piece(j)), room);
+        for (at, &j) in newton.free().iter().enumerate() {
+            beta[j] += length * step.direction[at];
+            gradient[j] = slope(j, beta[j]) + step.residual_after(at, length);
         }
-        if crossers.is_empty() {
+        if step.crossers.is_empty() {
             return (solved, false);
         }
-        crossers.iter().for_each(|&j| side[j] = 0.0);
+        for (&j, &end) in step.crossers.iter().zip(&step.ends) {
+            (beta[j], side[j]) = (end, 0.0);
+        }
         newton.retain(|j| side[j] != 0.0);
-        // Pulling the crossers back to their ends changes the gradient of those still free.
-        let (free, mut change) = (newton.free().to_vec(), Vec::new());
-        task.curvature.multiply((&free, crossers), overshoots, &mut change, &mut newton.room);
-        free.iter().zip(change).for_each(|(&j, change)| gradient[j] += change);
+        // Stopping the crossers at their ends changes the gradient of those still free.
+        if largest(&step.overshoots) > 0.0 {
+            task.curvature.multiply(
+                (newton.free(), &step.crossers),
+                &step.overshoots,
+                &mut step.direction,
+                room,
+            );
+            newton.free().iter().zip(&step.direction).for_each(|(&j, change)| gradient[j] += change);
+        }
         (solved, true)
     }
 
@@ -365,14 +337,20 @@ impl Solver {
         }
         support.clear();
         support.extend((0..self.beta.len()).filter(|&j| self.beta[j] != 0.0));
-        let values = &mut self.values[1];
+        let [values, products] = &mut self.values;
         values.clear();
         values.extend(support.iter().map(|&j| self.beta[j]));
-        curvature.multiply((rows, support), values, &mut self.newton.step, &mut self.newton.room);
-        rows.iter()
-            .zip(&self.newton.step)
-            .for_each(|(&j, product)| self.gradient[j] = self.linear[j] - product);
+        curvature.multiply((rows, support), values, products, &mut self.room);
+        rows.iter().zip(&*products).for_each(|(&j, product)| self.gradient[j] = self.linear[j] - product);
     }
+}
+
+fn hessian<'a>(task: Task<'a>, terms: &'a [Term]) -> Hessian<'a> {
+    Hessian { curvature: task.curvature, terms, l2: task.strength.l2 }
+}
+
+fn side_of(beta: f64, pull: f64) -> f64 {
+    if beta == 0.0 { pull.signum() } else { beta.signum() }
 }
 
 /// The rounding error of c − Gβ.

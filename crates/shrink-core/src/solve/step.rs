@@ -1,0 +1,89 @@
+//! How far to follow a Newton step when some coefficients would leave the smooth piece of their penalty.
+
+use super::curvature::Workspace;
+use super::newton::{Hessian, inner};
+
+/// A Newton step on the free coefficients. Its vectors are in their order.
+#[derive(Debug, Default)]
+pub(crate) struct Step {
+    /// r: the objective's downhill slope before the step.
+    pub residual: Vec<f64>,
+    /// d.
+    pub direction: Vec<f64>,
+    /// r − A·d.
+    pub left: Vec<f64>,
+    /// The coefficients that stop at an end of their piece, those ends, and how far past them they would go.
+    pub crossers: Vec<usize>,
+    pub ends: Vec<f64>,
+    pub overshoots: Vec<f64>,
+    /// For every coefficient that the whole step takes to an end: its position, the length there, and the end.
+    stops: Vec<(usize, f64, f64)>,
+    product: Vec<f64>,
+}
+
+impl Step {
+    pub fn residual_after(&self, at: usize, length: f64) -> f64 {
+        (1.0 - length) * self.residual[at] + length * self.left[at]
+    }
+
+    /// Chooses a length t and fills in the crossers. `place` gives a coefficient's value and its piece.
+    ///
+    /// Stopping at the first crossing is always safe, but costs a step for each. So longer steps are tried first,
+    /// with every crosser held at its end, and one is taken if it keeps a fair share of the gain. With o the
+    /// overshoots, the objective changes by −(t − t²/2) · dᵀr + oᵀ(r − t·A·d) + ½ oᵀAo.
+    pub fn search(
+        &mut self,
+        hessian: Hessian,
+        free: &[usize],
+        place: impl Fn(usize) -> (f64, (f64, f64)),
+        room: &mut Workspace,
+    ) -> f64 {
+        self.stops.clear();
+        for (at, (&j, &direction)) in free.iter().zip(&self.direction).enumerate() {
+            let (beta, (low, high)) = place(j);
+            let end = if direction > 0.0 { high } else { low };
+            if direction != 0.0 && (end - beta).abs() <= direction.abs() {
+                self.stops.push((at, ((end - beta) / direction).max(0.0), end));
+            }
+        }
+        let first = self.stops.iter().fold(1f64, |first, stop| first.min(stop.1));
+        // Entrants that set off the wrong way spoil the direction, and cost nothing to take out again.
+        let lengths = [1.0, 0.5, 0.25, 0.1, 0.03].into_iter().take(if first == 0.0 { 1 } else { 5 });
+        for length in lengths.take_while(|&length| length > first) {
+            let slope = self.stop_at(length, free);
+            hessian.curvature.multiply(
+                (&self.crossers, &self.crossers),
+                &self.overshoots,
+                &mut self.product,
+                room,
+            );
+            let shifted = self
+                .crossers
+                .iter()
+                .zip(&self.overshoots)
+                .map(|(&j, overshoot)| hessian.shift(j) * overshoot * overshoot);
+            let loss = slope + (inner(&self.overshoots, &self.product) + shifted.sum::<f64>()) / 2.0;
+            if loss <= 0.9 * (length - length * length / 2.0) * inner(&self.direction, &self.residual) {
+                return length;
+            }
+        }
+        self.stop_at(first, free);
+        first
+    }
+
+    /// Lists the crossers at this length, and gives oᵀ(r − t·A·d).
+    fn stop_at(&mut self, length: f64, free: &[usize]) -> f64 {
+        self.crossers.clear();
+        self.ends.clear();
+        self.overshoots.clear();
+        let mut slope = 0.0;
+        for &(at, reach, end) in self.stops.iter().filter(|stop| stop.1 <= length) {
+            let overshoot = (length - reach) * self.direction[at];
+            slope += overshoot * self.residual_after(at, length);
+            self.crossers.push(free[at]);
+            self.ends.push(end);
+            self.overshoots.push(overshoot);
+        }
+        slope
+    }
+}

@@ -1,0 +1,5 @@
+//! Ridge inference, principal-component regression and subset selection for shrink.
+
+pub mod pcr;
+pub mod ridge;
+pub mod subset;
