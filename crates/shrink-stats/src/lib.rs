@@ -2,4 +2,5 @@
 
 pub mod pcr;
 pub mod ridge;
+mod spectrum;
 pub mod subset;

@@ -1,0 +1,307 @@
+//! The one decomposition Z = U · diag(√e) · Vᵀ that ridge and principal components share.
+//!
+//! Z and y are a [`Training`] set's: centred, weighted, and of length 1. Only the shorter of U and V is kept, and
+//! the other is made from the rows a block at a time.
+
+mod blocks;
+mod job;
+mod triangle;
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use shrink_core::driver::{Kernel, Solutions, Training};
+use shrink_core::linalg::{Spectrum, product, view};
+use shrink_core::{Linear, Problem, Result};
+
+pub(crate) use self::blocks::HEIGHT;
+use self::blocks::{PANEL, project};
+pub(crate) use self::job::{Job, one_se};
+
+/// Products of columns lose as many digits as their condition number has. Beyond this, the rows are factored.
+const WELL_CONDITIONED: f64 = 1e6;
+
+/// A direction of Z that is this much shorter than the longest cannot be told from a dependence among columns.
+const NEGLIGIBLE: f64 = 1e-11;
+
+/// The singular vectors that are kept.
+enum Basis {
+    /// V, with a row for each predictor that varies.
+    Right(DMatrix<f64>),
+    /// U, for data with no more rows than predictors.
+    Left(DMatrix<f64>),
+}
+
+/// The principal components of a training set, and the response's part in each.
+pub(crate) struct Components {
+    /// The number of rows.
+    pub rows: usize,
+    /// The predictors that are not constant.
+    pub varying: Vec<usize>,
+    /// The eigenvalues e of ZᵀZ that are not zero, descending.
+    pub values: Vec<f64>,
+    /// Uᵀy.
+    pub along: Vec<f64>,
+    /// ‖y − UUᵀy‖², which least squares leaves.
+    pub rest: f64,
+    /// About how far UᵀU is from the identity.
+    pub noise: f64,
+    basis: Basis,
+}
+
+impl Components {
+    /// Decomposes a training set of `problem`.
+    pub fn of(problem: &Problem, training: &Training) -> Result<Self> {
+        let (rows, varying) = (training.count(), varying(training));
+        let basis = Basis::Right(DMatrix::zeros(0, 0));
+        let rest = f64::from(training.response_varies());
+        let mut components = Self { rows, varying, values: vec![], along: vec![], rest, noise: 0.0, basis };
+        if components.varying.len() >= rows {
+            components.decompose_wide(training)?;
+        } else if !components.varying.is_empty() && !components.decompose_gram(training)? {
+            components.decompose_rows(problem, training)?;
+        }
+        // What rounding alone leaves of an exact fit is no residual.
+        let exact =
+            components.rest <= (16.0 * f64::EPSILON).powi(2) * (1.0 + components.least_squares_length2());
+        if exact || components.spare() == 0 {
+            components.rest = 0.0;
+        }
+        Ok(components)
+    }
+
+    /// Decomposes ZᵀZ, and tells whether that was accurate enough.
+    fn decompose_gram(&mut self, training: &Training) -> Result<bool> {
+        let Some(gram) = training.gram() else {
+            return Ok(false);
+        };
+        let p = self.varying.len();
+        let spectrum =
+            Spectrum::of(&DMatrix::from_fn(p, p, |i, j| gram[(self.varying[i], self.varying[j])]))?;
+        let Some(vectors) = self.take_largest(spectrum, p) else {
+            return Ok(false);
+        };
+        let linear = DMatrix::from_fn(p, 1, |j, _| training.linear()[self.varying[j]]);
+        let rotated = product(view(&vectors).transpose(), view(&linear));
+        self.along = rotated.iter().zip(&self.values).map(|(rotated, e)| rotated / e.sqrt()).collect();
+        self.rest -= squares(&self.along);
+        self.basis = Basis::Right(vectors);
+        // A close fit cancels in that difference.
+        Ok(!training.response_varies()
+            || self.rest >= 1e9 * f64::EPSILON * (1.0 + self.least_squares_length2()))
+    }
+
+    /// With [Z y] = Q · [T t], Z has the singular values and the V of T, and Uᵀy comes from t.
+    fn decompose_rows(&mut self, problem: &Problem, training: &Training) -> Result<()> {
+        let (p, rows) = (self.varying.len(), training.rows());
+        let identity = self.with_response(DMatrix::identity(p, p));
+        let total = total_weight(problem, rows);
+        let triangle = triangle::of_blocks(p + 1, rows.len().div_ceil(HEIGHT), |block| {
+            project(
+                problem,
+                training,
+                &identity,
+                &rows[block * HEIGHT..rows.len().min((block + 1) * HEIGHT)],
+                total,
+            )
+        })?;
+        let (left, lengths, right) = triangle::svd(view(&triangle).submatrix(0, 0, p, p))?;
+        let rank = self.take_lengths(training, &lengths);
+        let along = product(view(&left).transpose(), view(&triangle).submatrix(0, p, p, 1));
+        let (along, beyond) = along.as_slice().split_at(rank);
+        (self.along, self.rest) = (along.to_vec(), triangle[(p, p)].powi(2) + squares(beyond));
+        self.basis = Basis::Right(right.columns(0, rank).into_owned());
+        Ok(())
+    }
+
+    /// Decomposes ZZᵀ or, if that is not accurate enough, the triangle T of Zᵀ = QT, whose V is the U of Z.
+    fn decompose_wide(&mut self, training: &Training) -> Result<()> {
+        let spectrum = Spectrum::of(&Kernel::new(training, &self.varying, &[])?.matrix)?;
+        let vectors = match self.take_largest(spectrum, self.rows - 1) {
+            Some(vectors) => vectors,
+            None => {
+                let panels: Vec<&[usize]> = self.varying.chunks(HEIGHT).collect();
+                let triangle = triangle::of_blocks(self.rows, panels.len(), |panel| {
+                    Ok(training.dense_columns(panels[panel])?.transpose())
+                })?;
+                let (_, lengths, right) = triangle::svd(view(&triangle))?;
+                right.columns(0, self.take_lengths(training, &lengths)).into_owned()
+            }
+        };
+        let response = training.dense_columns(&[training.linear().len()])?;
+        let along = product(view(&vectors).transpose(), view(&response));
+        self.rest = (response - product(view(&vectors), view(&along))).norm_squared();
+        (self.along, self.basis) = (along.data.into(), Basis::Left(vectors));
+        Ok(())
+    }
+
+    /// Keeps the `rank` largest eigenvalues and gives their vectors, if all of them are accurate.
+    fn take_largest(
+        &mut self,
+        Spectrum { values, vectors, .. }: Spectrum,
+        rank: usize,
+    ) -> Option<DMatrix<f64>> {
+        let condition = values.last()? / values[values.len().checked_sub(rank)?];
+        (condition <= WELL_CONDITIONED).then(|| {
+            self.values = values.iter().rev().take(rank).copied().collect();
+            self.noise = f64::EPSILON * condition;
+            DMatrix::from_fn(vectors.nrows(), rank, |i, j| vectors[(i, values.len() - 1 - j)])
+        })
+    }
+
+    /// Keeps the descending singular values that stand out from rounding, and counts them.
+    fn take_lengths(&mut self, training: &Training, lengths: &[f64]) -> usize {
+        // A column that lies far from 0 was rounded coarsely, for its spread, when it was stored.
+        let distance = |&j: &usize| training.centre_of(j).abs() / training.scale_of(j);
+        let stored = (4.0 * f64::EPSILON * self.varying.iter().map(distance).fold(0.0, f64::max)).min(1e-9);
+        let floor = stored.max(NEGLIGIBLE * lengths[0]);
+        let rank = lengths.partition_point(|&length| length > floor).min(self.rows - 1);
+        self.values = lengths[..rank].iter().map(|length| length * length).collect();
+        self.noise = f64::EPSILON * lengths[0] / lengths[rank - 1];
+        rank
+    }
+
+    /// The number of components.
+    pub fn rank(&self) -> usize {
+        self.values.len()
+    }
+
+    /// The residual degrees of freedom of least squares.
+    pub fn spare(&self) -> usize {
+        self.rows - 1 - self.rank()
+    }
+
+    /// Whether least squares has one solution only.
+    pub fn is_unique(&self) -> bool {
+        self.rank() == self.varying.len()
+    }
+
+    /// Vᵀb⁰: least squares in the coordinates of the components.
+    pub fn least_squares(&self) -> impl Iterator<Item = f64> {
+        self.along.iter().zip(&self.values).map(|(along, e)| along / e.sqrt())
+    }
+
+    /// ‖b⁰‖².
+    pub fn least_squares_length2(&self) -> f64 {
+        self.least_squares().map(|a| a * a).sum()
+    }
+
+    /// The coefficients of `count` fits, with a row for each predictor that varies. Fit i keeps the share
+    /// `share(i, j)` of least squares along component j.
+    pub fn coefficients(
+        &self,
+        training: &Training,
+        count: usize,
+        share: impl Fn(usize, usize) -> f64,
+    ) -> Result<DMatrix<f64>> {
+        let rotated: Vec<f64> = self.least_squares().collect();
+        let factors = DMatrix::from_fn(self.rank(), count, |j, i| share(i, j) * rotated[j]);
+        self.map_loadings(training, Some(&factors), |panel| panel)
+    }
+
+    /// Such coefficients as the driver takes them.
+    pub fn solutions(&self, coefficients: &DMatrix<f64>) -> Solutions {
+        Solutions::new(coefficients, |row| self.varying[row])
+    }
+
+    /// Such coefficients in the data's units.
+    pub fn models(&self, training: &Training, coefficients: &DMatrix<f64>) -> Result<Vec<Linear>> {
+        training.in_units(&self.solutions(coefficients))
+    }
+
+    /// Stacks what `map` makes of each panel of rows of V · factors, or of V itself. It must keep their number.
+    pub fn map_loadings(
+        &self,
+        training: &Training,
+        factors: Option<&DMatrix<f64>>,
+        map: impl Fn(DMatrix<f64>) -> DMatrix<f64> + Sync,
+    ) -> Result<DMatrix<f64>> {
+        let times = |basis: DMatrix<f64>| match factors {
+            Some(factors) => product(view(&basis), view(factors)),
+            None => basis,
+        };
+        // V = Zᵀ · U · diag(1/√e)
+        let dual = match &self.basis {
+            Basis::Right(right) => return Ok(map(times(right.clone()))),
+            Basis::Left(left) => times(self.over_lengths(left)),
+        };
+        let each = |panel| Ok(map(product(view(&training.dense_columns(panel)?).transpose(), view(&dual))));
+        let panels: Vec<_> = self.varying.par_chunks(PANEL).map(each).collect::<Result<_>>()?;
+        let columns = panels[0].ncols();
+        Ok(DMatrix::from_fn(self.varying.len(), columns, |j, i| panels[j / PANEL][(j % PANEL, i)]))
+    }
+
+    /// Vᵀ · vector, for a vector with a row for each predictor that varies.
+    pub fn rotate(&self, training: &Training, vector: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        let left = match &self.basis {
+            Basis::Right(right) => return Ok(product(view(right).transpose(), view(vector))),
+            Basis::Left(left) => self.over_lengths(left),
+        };
+        let each = |(at, panel): (usize, &[usize])| {
+            Ok(product(view(&training.dense_columns(panel)?), view(vector).subrows(at * PANEL, panel.len())))
+        };
+        let parts: Vec<_> = self.varying.par_chunks(PANEL).enumerate().map(each).collect::<Result<_>>()?;
+        let combined = parts.into_iter().fold(DMatrix::zeros(self.rows, 1), |sum, part| sum + part);
+        Ok(product(view(&left).transpose(), view(&combined)))
+    }
+
+    /// Lists what `map` makes of each block of rows of [U y], and of those rows' shares of the weight.
+    pub fn map_scores<T: Send>(
+        &self,
+        problem: &Problem,
+        training: &Training,
+        map: impl Fn(DMatrix<f64>, &[f64]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (rows, rank) = (training.rows(), self.rank());
+        let total = total_weight(problem, rows);
+        let shares = |rows: &[usize]| rows.iter().map(|&row| problem.weight(row) / total).collect::<Vec<_>>();
+        match &self.basis {
+            // U = Z · V · diag(1/√e)
+            Basis::Right(right) => {
+                let factors = self.with_response(self.over_lengths(right));
+                let each = |rows| Ok(map(project(problem, training, &factors, rows, total)?, &shares(rows)));
+                rows.par_chunks(HEIGHT).map(each).collect()
+            }
+            Basis::Left(left) => {
+                let response = training.dense_columns(&[training.linear().len()])?;
+                let each = |(block, rows): (usize, &[usize])| {
+                    let cell = |i, j| if j < rank { left[(i, j)] } else { response[i] };
+                    map(
+                        DMatrix::from_fn(rows.len(), rank + 1, |i, j| cell(block * PANEL + i, j)),
+                        &shares(rows),
+                    )
+                };
+                Ok(rows.par_chunks(PANEL).enumerate().map(each).collect())
+            }
+        }
+    }
+
+    fn over_lengths(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+        let mut vectors = vectors.clone();
+        vectors.column_iter_mut().zip(&self.values).for_each(|(mut vector, e)| vector /= e.sqrt());
+        vectors
+    }
+
+    /// The factors that [`project`] takes.
+    fn with_response(&self, factors: DMatrix<f64>) -> Solutions {
+        let last = factors.ncols();
+        self.solutions(&factors.insert_column(last, 0.0))
+    }
+}
+
+/// The predictors that are not constant.
+fn varying(training: &Training) -> Vec<usize> {
+    (0..training.linear().len()).filter(|&j| training.scale_of(j) > 0.0).collect()
+}
+
+fn total_weight(problem: &Problem, rows: &[usize]) -> f64 {
+    rows.iter().map(|&row| problem.weight(row)).sum()
+}
+
+fn squares(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum()
+}
+
+/// √TSS in the data's units, with the weights rescaled to average 1.
+pub(crate) fn response_length(training: &Training) -> f64 {
+    training.response_scale() * (training.count() as f64).sqrt()
+}
