@@ -35,7 +35,8 @@ pub use shrink_core::{
     PerColumn, Precision, Problem, Progress, Result, Source, log_spaced,
 };
 pub use shrink_cv::{
-    Criteria, CrossValidate, CrossValidation, Curve, Edge, Folds, Measure, Nested, OutOfFold, Validation,
+    Bootstrap, Criteria, CrossValidate, CrossValidation, Curve, Edge, Folds, Measure, Nested, OutOfFold,
+    PredictionError, Resampling, Validation,
 };
 #[cfg(feature = "gpu")]
 pub use shrink_gpu::{Adapter, Gpu, Options as GpuOptions, adapters};
@@ -52,5 +53,5 @@ pub type ElasticNet = shrink_core::ElasticNet<Backend>;
 pub mod prelude {
     #[cfg(feature = "cpu")]
     pub use crate::{Backend, ElasticNet};
-    pub use crate::{CrossValidate, Estimator, Folds, Matrix, Measure, Problem, Validation};
+    pub use crate::{CrossValidate, Estimator, Folds, Matrix, Measure, Problem, Resampling, Validation};
 }

@@ -56,7 +56,13 @@ pub(crate) fn run(problem: &Problem, (settings, backend): (&Settings, &dyn Backe
             Ok(batch
                 .models(job)?
                 .into_iter()
-                .zip(training.degrees_of_freedom(job, &batch)?.into_iter().zip(fits))
+                .zip(
+                    training
+                        .degrees_of_freedom(job, &batch)?
+                        .into_iter()
+                        .map(|freedom| freedom.fit)
+                        .zip(fits),
+                )
                 .collect())
         })
     })?;

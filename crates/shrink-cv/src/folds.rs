@@ -126,18 +126,11 @@ impl Folds {
         Err(Error::Setting { name: "the number of repeats", value: self.repeats as f64, allowed })
     }
 
-    /// A generator for one piece of one repeat, so that any piece can be drawn without the others.
-    fn generator(&self, repeat: usize, piece: usize) -> Xoshiro256PlusPlus {
-        const ODD: [u64; 2] = [0xd1b5_4a32_d192_ed03, 0xaef1_7502_108e_f2d9];
-        let stream = self.seed.wrapping_mul(ODD[0]).wrapping_add((repeat as u64).wrapping_mul(ODD[1]));
-        Xoshiro256PlusPlus::seed_from_u64(stream.wrapping_add(piece as u64))
-    }
-
     pub(crate) fn partition(&self, problem: &Problem, repeat: usize) -> Result<Partition> {
         let (rows, n) = (problem.rows(), problem.rows().len());
         let shuffled = || {
             let mut rows = rows.to_vec();
-            rows.shuffle(&mut self.generator(repeat, usize::MAX));
+            rows.shuffle(&mut generator(self.seed, repeat, usize::MAX));
             rows
         };
         let mut groups = match &self.scheme {
@@ -156,7 +149,7 @@ impl Folds {
             Scheme::Grouped(k, labels) => {
                 let mut members = by_label(problem, rows, labels)?;
                 let mut folds = vec![Vec::new(); checked(*k, 2, members.len(), "groups")?];
-                members.shuffle(&mut self.generator(repeat, usize::MAX));
+                members.shuffle(&mut generator(self.seed, repeat, usize::MAX));
                 // Large groups go first, so that small ones even the folds out. Similar sizes stay shuffled.
                 members.sort_by_key(|group| std::cmp::Reverse(group.len().ilog2()));
                 for group in members {
@@ -203,11 +196,18 @@ impl Folds {
         for (piece, run) in rows.chunks(k).enumerate() {
             order.clear();
             order.extend(0..k);
-            order.shuffle(&mut self.generator(repeat, piece));
+            order.shuffle(&mut generator(self.seed, repeat, piece));
             run.iter().zip(&order).for_each(|(&row, &fold)| folds[fold].push(row));
         }
         folds
     }
+}
+
+/// A generator for one piece of one repeat, so that any piece can be drawn without the others.
+pub(crate) fn generator(seed: u64, repeat: usize, piece: usize) -> Xoshiro256PlusPlus {
+    const ODD: [u64; 2] = [0xd1b5_4a32_d192_ed03, 0xaef1_7502_108e_f2d9];
+    let stream = seed.wrapping_mul(ODD[0]).wrapping_add((repeat as u64).wrapping_mul(ODD[1]));
+    Xoshiro256PlusPlus::seed_from_u64(stream.wrapping_add(piece as u64))
 }
 
 fn checked(folds: usize, least: usize, available: usize, what: &'static str) -> Result<usize> {

@@ -1,7 +1,8 @@
-//! Cross-validation for shrink, over any backend.
+//! Cross-validation and the bootstrap for shrink, over any backend.
 //!
 //! Bring [`CrossValidate`] into scope, and every [`Estimator`] gains its methods.
 
+mod bootstrap;
 #[doc(hidden)]
 pub mod candidates;
 mod criteria;
@@ -14,6 +15,7 @@ mod splits;
 
 use shrink_core::{Estimator, Problem, Result};
 
+pub use crate::bootstrap::{Bootstrap, PredictionError, Resampling};
 pub use crate::criteria::Criteria;
 pub use crate::folds::Folds;
 pub use crate::measure::Measure;
@@ -70,6 +72,11 @@ pub trait CrossValidate: Estimator {
     /// cross-validated on the other rows alone. Progress starts afresh with each of them.
     fn nested(&self, problem: &Problem, outer: Folds, inner: impl Into<Validation>) -> Result<Nested> {
         nested::run(problem, self.parts(), &outer, inner.into())
+    }
+
+    /// Fits the model at `lambda`, and again on resampled data, to see how its coefficients and its error vary.
+    fn bootstrap(&self, problem: &Problem, lambda: f64, resampling: Resampling) -> Result<Bootstrap> {
+        bootstrap::run(problem, self.parts(), lambda, &resampling)
     }
 
     /// Fits the path, with the degrees of freedom, AIC and BIC of each model.

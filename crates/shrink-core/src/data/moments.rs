@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::sample::Frame;
-use super::survey::{Sums, survey};
+use super::survey::{Group, Sums, survey};
 use crate::backend::Design;
 use crate::error::check_length;
 use crate::{Backend, Error, Precision, Problem, Result};
@@ -41,7 +41,7 @@ impl Moments {
             ));
         }
         for mut moments in
-            Self::of_groups(chunk, &*backend.load(chunk.x())?, Precision::F64, &[chunk.rows()])?
+            Self::of_groups(&*backend.load(chunk.x())?, Precision::F64, &[(chunk, chunk.rows())], None)?
         {
             moments.weight *= chunk.weight_unit;
             self.merge(&moments)?;
@@ -71,17 +71,18 @@ impl Moments {
 
     /// The moments of each group of rows, from one pass over the data.
     pub(crate) fn of_groups(
-        problem: &Problem,
         design: &dyn Design,
         precision: Precision,
-        groups: &[&[usize]],
+        groups: &[Group],
+        start: Option<&Frame>,
     ) -> Result<Vec<Self>> {
-        let (y, ones) = (problem.x().columns(), problem.x().columns() + 1);
+        let y = groups.first().map_or(0, |(problem, _)| problem.x().columns());
+        let ones = y + 1;
         let sums = |gram: &DMatrix<f64>| Sums {
             weight: gram[(ones, ones)],
             columns: (0..ones).map(|j| [gram[(j, ones)], gram[(j, j)], gram[(j, y)]]).collect(),
         };
-        let centre = |((frame, mut gram), rows): ((Frame, DMatrix<f64>), &&[usize])| {
+        let centre = |((frame, mut gram), &(problem, rows)): ((Frame, DMatrix<f64>), &Group)| {
             // Refinement corrects the products of predictors, but their means and scales define the problem.
             if precision != Precision::F64 {
                 let exact = Sums::of(problem.x(), problem.sample(rows, &frame));
@@ -93,7 +94,7 @@ impl Moments {
             }
             Self::from_gram(rows.len(), frame, gram)
         };
-        let grams = survey(problem, groups, |samples| design.gram(samples), sums)?;
+        let grams = survey(groups, start, |samples| design.gram(samples), sums)?;
         Ok(grams.into_par_iter().zip(groups).with_min_len(grain(ones)).map(centre).collect())
     }
 

@@ -20,7 +20,7 @@ pub struct Problem<'a> {
     roots: Option<Cow<'a, [f64]>>,
     /// A power of four that keeps sums of weights in range.
     pub(crate) weight_unit: f64,
-    rows: Vec<usize>,
+    rows: Cow<'a, [usize]>,
 }
 
 impl<'a> Problem<'a> {
@@ -84,8 +84,47 @@ impl<'a> Problem<'a> {
     /// The same problem on some of its [`rows`](Self::rows), which must ascend.
     #[doc(hidden)]
     pub fn restricted(&self, rows: Vec<usize>) -> Problem<'_> {
-        let (response, roots) = (self.response[..].into(), self.roots.as_deref().map(Cow::from));
-        Problem { x: self.x.clone(), y: self.y, response, roots, weight_unit: self.weight_unit, rows }
+        Problem { rows: rows.into(), ..self.borrowed() }
+    }
+
+    /// The same problem with each row counted so many times.
+    #[doc(hidden)]
+    pub fn repeated(&self, counts: &[u32]) -> Problem<'_> {
+        let root = |(row, &count): (usize, &u32)| {
+            f64::from(count).sqrt() * self.roots.as_ref().map_or(1.0, |roots| roots[row])
+        };
+        // Whether a row is drawn is a coin toss, so a branch on it would often be mispredicted.
+        let (mut rows, mut kept) = (self.rows.to_vec(), 0);
+        for &row in &*self.rows {
+            rows[kept] = row;
+            kept += usize::from(counts[row] > 0);
+        }
+        rows.truncate(kept);
+        Problem {
+            roots: Some(counts.iter().enumerate().map(root).collect()),
+            rows: rows.into(),
+            ..self.borrowed()
+        }
+    }
+
+    /// The same problem with `change` of each row added to its response.
+    #[doc(hidden)]
+    pub fn with_response(&self, change: &[f64]) -> Problem<'_> {
+        Problem {
+            response: self.response.iter().zip(change).map(|(y, change)| y + change).collect(),
+            ..self.borrowed()
+        }
+    }
+
+    fn borrowed(&self) -> Problem<'_> {
+        Problem {
+            x: self.x.clone(),
+            y: self.y,
+            response: self.response[..].into(),
+            roots: self.roots.as_deref().map(Cow::from),
+            weight_unit: self.weight_unit,
+            rows: self.rows[..].into(),
+        }
     }
 
     /// A row's weight, in a unit shared by all rows.

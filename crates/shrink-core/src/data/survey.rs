@@ -92,22 +92,28 @@ fn add_dense(
     }
 }
 
-/// Takes a `measure` of each group of rows in a frame that suits it. No group may be empty.
+/// Some rows of a problem: ascending, and at least one.
+pub(crate) type Group<'a> = (&'a Problem<'a>, &'a [usize]);
+
+/// Takes a `measure` of each group in a frame that suits it, trying `start` first if there is one.
 pub(crate) fn survey<T: Send + Sync>(
-    problem: &Problem,
-    groups: &[&[usize]],
+    groups: &[Group],
+    start: Option<&Frame>,
     measure: impl Fn(&[Sample]) -> Result<Vec<T>>,
     sums: impl Fn(&T) -> Sums + Sync,
 ) -> Result<Vec<(Frame, T)>> {
     let measure = |frames: &[Frame], which: &[usize]| {
-        measure(&which.iter().map(|&g| problem.sample(groups[g], &frames[g])).collect::<Vec<_>>())
+        measure(&which.iter().map(|&g| groups[g].0.sample(groups[g].1, &frames[g])).collect::<Vec<_>>())
     };
-    let mut frames: Vec<Frame> = groups.iter().map(|rows| guess(problem, rows)).collect();
+    let mut frames: Vec<Frame> = groups
+        .iter()
+        .map(|&(problem, rows)| start.cloned().unwrap_or_else(|| guess(problem, rows)))
+        .collect();
     let mut which: Vec<usize> = (0..groups.len()).collect();
     let mut measures = measure(&frames, &which)?;
     which.clear();
     for (g, frame) in frames.iter_mut().enumerate() {
-        if mend(problem, groups[g], frame, &sums(&measures[g]))? {
+        if mend(groups[g].0, groups[g].1, frame, &sums(&measures[g]))? {
             which.push(g);
         }
     }

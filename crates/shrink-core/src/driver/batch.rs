@@ -63,6 +63,15 @@ impl Batch {
     }
 }
 
+/// Degrees of freedom, from the factors s by which a fit shrinks each direction of its support.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Freedom {
+    /// Σ s, the intercept not counted.
+    pub fit: f64,
+    /// n − Σ (2s − s²), less 1 for an intercept.
+    pub residual: f64,
+}
+
 impl Training<'_> {
     /// Whether the predictors that vary depend on each other.
     pub(super) fn is_deficient(&self) -> bool {
@@ -73,25 +82,34 @@ impl Training<'_> {
 
     /// The degrees of freedom of each solution, the intercept not counted.
     ///
-    /// With F the coefficients that are neither zero nor at a bound, it is tr(G_FF (G_FF + l2 · diag(ridge))⁻¹).
+    /// With F the coefficients that are neither zero nor at a bound, that of the fit is tr(G_FF (G_FF + l2 · diag(ridge))⁻¹).
     /// The lasso and every unpenalised column count 1 for each coefficient.
-    pub fn degrees_of_freedom(&self, job: Job, batch: &Batch) -> Result<Vec<f64>> {
+    pub fn degrees_of_freedom(&self, job: Job, batch: &Batch) -> Result<Vec<Freedom>> {
+        let rows = self.count - usize::from(self.engine.settings.intercept);
+        let freedom = |values: &[f64], l2: f64, whole: usize| {
+            let factors = || values.iter().map(|value| value / (value + l2));
+            let taken: f64 = factors().map(|s| s * (2.0 - s)).sum();
+            Freedom {
+                fit: whole as f64 + factors().sum::<f64>(),
+                residual: rows as f64 - whole as f64 - taken,
+            }
+        };
         let mut known: Option<(Vec<usize>, Vec<f64>)> = None;
         let each = |model: usize| {
             let is_free = |&(j, beta): &(usize, f64)| self.term(j).lower < beta && beta < self.term(j).upper;
             let free: Vec<usize> = batch.solutions.support(model).filter(is_free).map(|(j, _)| j).collect();
             let l2 = self.strength(job.alpha, job.lambdas[batch.first + model]).l2;
             if l2 == 0.0 {
-                return Ok(free.len().min(self.count - usize::from(self.engine.settings.intercept)) as f64);
+                return Ok(freedom(&[], 0.0, free.len().min(rows)));
             }
             let unpenalised = free.iter().filter(|&&j| self.term(j).ridge == 0.0).count();
             let values = match known.take() {
                 Some((columns, values)) if columns == free => values,
                 _ => Spectrum::of(&self.ridge_matrix(&free)?)?.values,
             };
-            let shrunk: f64 = values.iter().map(|value| value / (value + l2)).sum();
+            let freedom = freedom(&values, l2, unpenalised);
             known = Some((free, values));
-            Ok(unpenalised as f64 + shrunk)
+            Ok(freedom)
         };
         (0..batch.len()).map(each).collect()
     }

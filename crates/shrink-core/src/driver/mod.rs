@@ -6,6 +6,7 @@
 mod batch;
 mod certify;
 mod memory;
+mod resample;
 mod ridge;
 mod rows;
 mod screen;
@@ -19,7 +20,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-pub use self::batch::Batch;
+pub use self::batch::{Batch, Freedom};
 use self::memory::Budget;
 pub use self::ridge::Kernel;
 pub use self::solutions::Solutions;
@@ -70,6 +71,17 @@ impl Engine<'_> {
         trainings: usize,
         job: impl Fn(&Engine) -> Result<T>,
     ) -> Result<(T, Device)> {
+        Self::run_passes(data, settings, backend, (trainings, 1), job)
+    }
+
+    /// Like [`run`](Self::run), for a job that takes the moments of all rows in so many passes.
+    pub fn run_passes<T>(
+        data: Data,
+        settings: &Settings,
+        backend: &dyn Backend,
+        (trainings, passes): (usize, usize),
+        job: impl Fn(&Engine) -> Result<T>,
+    ) -> Result<(T, Device)> {
         let (rows, predictors, problem) = match data {
             Data::Rows(problem) => (problem.rows().len(), problem.x().columns(), Some(problem)),
             Data::Moments(moments) => (moments.rows(), moments.predictors(), None),
@@ -84,7 +96,7 @@ impl Engine<'_> {
             rows,
             predictors,
             sparse: problem.is_some_and(|problem| problem.x().dense().is_none()),
-            grams: usize::from(uses_moments && problem.is_some()),
+            grams: if uses_moments && problem.is_some() { passes } else { 0 },
             paths: trainings * settings.alphas.len(),
             lambdas: settings.path_length(),
         };
@@ -119,7 +131,12 @@ impl Engine<'_> {
     /// The moments of each group of rows, from one pass. Groups must ascend, and none may be empty.
     pub fn moments(&self, groups: &[&[usize]]) -> Result<Vec<Moments>> {
         let (problem, design) = self.rows()?;
-        Moments::of_groups(problem, design, self.precision, groups)
+        Moments::of_groups(
+            design,
+            self.precision,
+            &groups.iter().map(|&rows| (problem, rows)).collect::<Vec<_>>(),
+            None,
+        )
     }
 
     /// The training set of all the data.
@@ -199,9 +216,13 @@ impl Engine<'_> {
     fn rows(&self) -> Result<(&Problem<'_>, &dyn Design)> {
         match (self.data, &self.design) {
             (Data::Rows(problem), Some(design)) => Ok((problem, &**design)),
-            _ => Err(Error::Unsupported("this needs the rows, and only their moments were given".to_owned())),
+            _ => Err(no_rows()),
         }
     }
+}
+
+fn no_rows() -> Error {
+    Error::Unsupported("this needs the rows, and only their moments were given".to_owned())
 }
 
 /// The whole Gram matrix pays when it is small, or not much larger than the data that it replaces.

@@ -14,7 +14,7 @@ const CELLS: usize = 1 << 20;
 impl Training<'_> {
     /// This set's own rows.
     pub(super) fn sample(&self) -> Result<Sample<'_>> {
-        Ok(self.engine.rows()?.0.sample(self.rows.get(), &self.frame))
+        Ok(self.problem()?.sample(self.rows.get(), &self.frame))
     }
 
     /// Passes √w · (y − Zβ) to `visit` for one block of a sample after another.
@@ -22,7 +22,7 @@ impl Training<'_> {
         &self,
         sample: Sample,
         Solutions { columns, beta }: &Solutions,
-        mut visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
+        visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
     ) -> Result<()> {
         // y − Zβ = u_y / norm_y − Σ β_j u_j / norm_j + (Σ β_j centre_j / norm_j − centre_y / norm_y) · 1
         let (y, k) = (self.linear.len(), columns.len());
@@ -33,11 +33,23 @@ impl Training<'_> {
                 factors[k + 1] -= factors[at] * self.centre[j];
             }
         }
-        let columns: Vec<usize> = columns.iter().copied().chain([y, y + 1]).collect();
-        let (design, height) = (self.engine.rows()?.1, (CELLS / beta.ncols().max(1)).max(1024));
-        (0..sample.rows.len()).step_by(height).try_for_each(|top| {
-            let block = sample.slice(top..sample.rows.len().min(top + height));
-            visit(block, design.combine(block, &columns, &factors)?)
+        self.each_block(sample, columns, &factors, visit)
+    }
+
+    /// Passes U[:, columns, response, ones] · factors to `visit` for one block of a sample after another.
+    pub(super) fn each_block(
+        &self,
+        sample: Sample,
+        columns: &[usize],
+        factors: &DMatrix<f64>,
+        mut visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
+    ) -> Result<()> {
+        let columns: Vec<usize> =
+            columns.iter().copied().chain([self.linear.len(), self.linear.len() + 1]).collect();
+        let design = self.engine.rows()?.1;
+        ranges(sample.rows.len(), (CELLS / factors.ncols().max(1)).max(1024)).try_for_each(|range| {
+            let block = sample.slice(range);
+            visit(block, design.combine(block, &columns, factors)?)
         })
     }
 
@@ -63,7 +75,7 @@ impl Training<'_> {
 
     /// Some `columns` of Z or, last, the response, as vectors of length 1 side by side. Constants give zeros.
     pub fn dense_columns(&self, columns: &[usize]) -> Result<DMatrix<f64>> {
-        let (x, sample) = (self.engine.rows()?.0.x(), self.sample()?);
+        let (x, sample) = (self.problem()?.x(), self.sample()?);
         let (n, width) = (sample.rows.len(), columns.len().next_multiple_of(4));
         let (mut cells, mut roots) = (vec![0.0; n * width], vec![0.0; n]);
         if width > 0 {

@@ -7,7 +7,7 @@ use super::Training;
 use super::certify::{Points, Target, column};
 use super::rows::ranges;
 use crate::Result;
-use crate::backend::{Frame, Term};
+use crate::backend::{Frame, Sample, Term};
 
 /// The most products of a residual and a column to hold at a time.
 const CELLS: usize = 1 << 20;
@@ -129,21 +129,20 @@ pub(super) fn run(checks: &mut [&mut Check]) -> Result<()> {
     let mut firsts = Vec::new();
     let mut sums: Vec<(f64, f64)> = Vec::new();
     for check in &*checks {
-        let own = check.training.rows.get();
+        let (own, weighted) = (check.training.rows.get(), check.training.problem()?);
         let positions: Vec<usize> = own.iter().map(|row| rows.partition_point(|other| other < row)).collect();
-        let roots: Vec<f64> = own.iter().map(|&row| problem.weight(row).sqrt()).collect();
+        let roots: Vec<f64> = own.iter().map(|&row| weighted.weight(row).sqrt()).collect();
         let scale = check.training.weight.sqrt().recip();
         firsts.push(sums.len());
         for source in check.residuals.column_iter() {
             let mut out = residuals.column_mut(sums.len());
-            positions.iter().zip(source.iter()).for_each(|(&at, residual)| out[at] = residual * scale);
-            sums.push((
-                roots.iter().zip(source.iter()).map(|(root, r)| root * r * scale).sum(),
-                source.norm(),
-            ));
+            (positions.iter().zip(&roots).zip(source.iter()))
+                .for_each(|((&at, root), r)| out[at] = root * r * scale);
+            sums.push((out.sum(), source.norm()));
         }
     }
-    let sample = problem.sample(rows, &lead.frame);
+    // Each training set has weights of its own, so they go with its residuals.
+    let sample = Sample { roots: None, ..problem.sample(rows, &lead.frame) };
     for range in ranges(problem.x().columns(), (CELLS / residuals.ncols()).max(1024)) {
         let products = design.correlate(sample, range.clone(), &residuals)?;
         checks.par_iter_mut().zip(&firsts).for_each(|(check, &first)| {

@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::Training;
 use super::certify::column;
-use crate::backend::Sample;
+use crate::backend::{Frame, Sample};
 use crate::{Error, Linear, Moments, Precision, Result, linalg};
 
 /// Several vectors of coefficients for a training set's standardized columns and response.
@@ -125,8 +125,35 @@ impl Training<'_> {
         rows: &[usize],
         mut visit: impl FnMut(&[usize], &DMatrix<f64>),
     ) -> Result<()> {
-        let sample = Sample { roots: None, ..self.engine.rows()?.0.sample(rows, &self.frame) };
+        let sample = Sample { roots: None, ..self.problem()?.sample(rows, &self.frame) };
         self.each_residual_block(sample, solutions, |block, residuals| {
+            visit(block.rows, &residuals);
+            Ok(())
+        })
+    }
+
+    /// Like [`residuals`](Self::residuals) on this set's own rows, for models that were fitted to any rows.
+    pub fn residuals_of(
+        &self,
+        models: &[&Linear],
+        mut visit: impl FnMut(&[usize], &DMatrix<f64>),
+    ) -> Result<()> {
+        let mut columns: Vec<usize> =
+            models.iter().flat_map(|model| model.support().map(|(j, _)| j)).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        let (Frame { shift, scale }, y, k) = (&self.frame, self.linear.len(), columns.len());
+        let mut factors = DMatrix::zeros(k + 2, models.len());
+        for (mut factors, model) in factors.column_iter_mut().zip(models) {
+            let mut constant = shift[y] - model.intercept();
+            for (j, coefficient) in model.support() {
+                factors[columns.partition_point(|&other| other < j)] =
+                    -coefficient / self.response_scale() / scale[j];
+                constant -= coefficient * shift[j];
+            }
+            (factors[k], factors[k + 1]) = (self.norm[y].recip(), constant / self.response_scale());
+        }
+        self.each_block(Sample { roots: None, ..self.sample()? }, &columns, &factors, |block, residuals| {
             visit(block.rows, &residuals);
             Ok(())
         })

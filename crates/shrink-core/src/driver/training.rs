@@ -3,7 +3,7 @@
 //! The solver sees columns z_j = (u_j − centre_j) / norm_j and a response that all have a mean square of 1. Whatever
 //! the options say about scales goes into each coefficient's [`Term`] instead.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use nalgebra::DMatrix;
 
@@ -11,12 +11,13 @@ use super::{Engine, Job, walker};
 use crate::backend::{Frame, Sample, Strength, Term};
 use crate::data::survey::{Sums, survey};
 use crate::settings::log_spaced;
-use crate::{Error, LambdaScale, Moments, Result};
+use crate::{Error, LambdaScale, Moments, Problem, Result};
 
 /// Keeps a penalty's weight small enough that the product of two stays finite.
 const HEAVIEST: f64 = 1e150;
 
 /// The rows of a training set, ascending. Most work on moments never needs them, so they are listed on demand.
+#[derive(Clone)]
 pub struct RowList<'a> {
     known: Option<&'a [usize]>,
     groups: [&'a [Vec<usize>]; 2],
@@ -47,8 +48,11 @@ impl<'a> RowList<'a> {
 }
 
 /// Some rows, standardized by their own means and scales.
+#[derive(Clone)]
 pub struct Training<'a> {
     pub(super) engine: &'a Engine<'a>,
+    /// The weights and the response, unless only moments were given.
+    pub(super) problem: Option<&'a Problem<'a>>,
     pub(super) rows: RowList<'a>,
     pub(super) count: usize,
     pub(super) weight: f64,
@@ -62,37 +66,48 @@ pub struct Training<'a> {
     /// Zᵀy.
     pub(super) linear: Vec<f64>,
     /// ZᵀZ, unless the data is wide.
-    pub(super) gram: Option<DMatrix<f64>>,
+    pub(super) gram: Option<Arc<DMatrix<f64>>>,
     /// yᵀy: 1, or 0 for a constant response.
     pub(super) total: f64,
     /// Penalty factors that replace the user's, for the adaptive lasso.
-    factors: Option<Vec<f64>>,
+    pub(super) factors: Option<Vec<f64>>,
     /// The l1 at which the last penalised coefficient leaves zero.
-    l1_max: f64,
+    pub(super) l1_max: f64,
     /// The least denominator of `kkt`.
-    kkt_floor: f64,
+    pub(super) kkt_floor: f64,
     /// An estimate of the least eigenvalue of `gram`.
     pub(super) flatness: OnceLock<f64>,
+    /// Coefficients that are likely to be near the first solution.
+    pub(super) start: Vec<(usize, f64)>,
 }
 
 impl Engine<'_> {
     /// Standardizes some rows. Their `moments` are needed if the engine [uses moments](Self::uses_moments).
     pub fn training<'a>(&'a self, rows: RowList<'a>, moments: Option<Moments>) -> Result<Training<'a>> {
-        let mut training = match moments {
+        self.standardize(self.rows().ok().map(|(problem, _)| problem), rows, moments)
+    }
+
+    pub(super) fn standardize<'a>(
+        &'a self,
+        problem: Option<&'a Problem<'a>>,
+        rows: RowList<'a>,
+        moments: Option<Moments>,
+    ) -> Result<Training<'a>> {
+        let training = match moments {
             Some(moments) => {
                 let Moments { rows: count, weight, frame, mean, covariance } = moments;
                 let y = mean.len() - 1;
                 let describe = |j: usize| [mean[j], covariance[(j, j)], covariance[(j, y)]];
                 let mut training = Training::new(self, rows, (count, weight), frame, describe);
-                training.gram = Some(training.correlations(&mean, covariance));
+                training.gram = Some(Arc::new(training.correlations(&mean, covariance)));
                 training
             }
             None => {
-                let problem = self.rows()?.0;
+                let problem = problem.ok_or_else(super::no_rows)?;
                 let measure = |samples: &[Sample]| {
                     Ok(samples.iter().map(|&sample| Sums::of(problem.x(), sample)).collect())
                 };
-                let (frame, sums) = survey(problem, &[rows.get()], measure, Sums::clone)?.remove(0);
+                let (frame, sums) = survey(&[(problem, rows.get())], None, measure, Sums::clone)?.remove(0);
                 let mean_y = sums.columns[self.predictors()][0] / sums.weight;
                 let describe = |j: usize| {
                     let [mean, square, with_y] = sums.columns[j].map(|sum| sum / sums.weight);
@@ -102,11 +117,7 @@ impl Engine<'_> {
                 Training::new(self, rows, (count, sums.weight), frame, describe)
             }
         };
-        if let Some(power) = self.settings.adaptive {
-            training.adapt(power)?;
-        }
-        training.find_start()?;
-        Ok(training)
+        Training { problem, ..training }.prepared()
     }
 }
 
@@ -143,7 +154,6 @@ impl<'a> Training<'a> {
         if total == 0.0 {
             norm[p] = 1.0;
         }
-        let (gram, factors, l1_max, kkt_floor, flatness) = (None, None, 0.0, 0.0, OnceLock::new());
         Self {
             engine,
             rows,
@@ -154,12 +164,14 @@ impl<'a> Training<'a> {
             norm,
             unit,
             linear,
-            gram,
             total,
-            factors,
-            l1_max,
-            kkt_floor,
-            flatness,
+            problem: None,
+            gram: None,
+            factors: None,
+            l1_max: 0.0,
+            kkt_floor: 0.0,
+            flatness: OnceLock::new(),
+            start: Vec::new(),
         }
     }
 
@@ -179,6 +191,16 @@ impl<'a> Training<'a> {
         }
         cells.truncate(p * p);
         DMatrix::from_vec(p, p, cells)
+    }
+
+    /// Settles what depends on a fit: the adaptive factors, and the start of the path.
+    pub(super) fn prepared(mut self) -> Result<Self> {
+        self.factors = None;
+        if let Some(power) = self.engine.settings.adaptive {
+            self.adapt(power)?;
+        }
+        self.find_start()?;
+        Ok(self)
     }
 
     /// Divides the penalty factors by the coefficients of a first ridge fit on standardized columns.
@@ -218,6 +240,10 @@ impl<'a> Training<'a> {
         Ok(())
     }
 
+    pub(super) fn problem(&self) -> Result<&'a Problem<'a>> {
+        self.problem.ok_or_else(super::no_rows)
+    }
+
     /// The number of rows.
     pub fn count(&self) -> usize {
         self.count
@@ -230,7 +256,7 @@ impl<'a> Training<'a> {
 
     /// ZᵀZ, if the engine [uses moments](Engine::uses_moments). A constant has a row and column of the identity.
     pub fn gram(&self) -> Option<&DMatrix<f64>> {
-        self.gram.as_ref()
+        self.gram.as_deref()
     }
 
     /// Zᵀy, which is all zero for a constant response.
@@ -264,8 +290,8 @@ impl<'a> Training<'a> {
 
     /// What λα and λ(1 − α) are divided by to give l1 and l2 in the data's units.
     fn divisors(&self) -> (f64, f64) {
-        let (settings, problem) = (self.engine.settings, self.engine.rows().ok());
-        let n = self.weight * problem.map_or(1.0, |(problem, _)| problem.weight_unit);
+        let (settings, n) =
+            (self.engine.settings, self.weight * self.problem.map_or(1.0, |problem| problem.weight_unit));
         match settings.lambda_scale {
             LambdaScale::Textbook => (2.0 * n, n),
             LambdaScale::Glmnet => (1.0, if settings.scale_response { self.response_scale() } else { 1.0 }),

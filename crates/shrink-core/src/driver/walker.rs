@@ -116,7 +116,13 @@ struct Walker<'a> {
 impl<'a> Walker<'a> {
     fn new(index: usize, job: Job<'a>, sharing: usize) -> Result<Self> {
         let (training, set) = (job.training, WorkingSet::new(job.training)?);
-        let solver = Space::new(training, &set).solver();
+        let space = Space::new(training, &set);
+        let mut solver = space.solver();
+        if training.gram.is_some() && !training.start.is_empty() {
+            let mut beta = vec![0.0; space.terms.len()];
+            training.start.iter().for_each(|&(j, start)| beta[j] = start);
+            solver.move_to(space.curvature, &beta, None);
+        }
         let last = solver.beta.clone();
         let mut walker = Self { index, job, set, solver, next: 0, last, setbacks: 0, sharing };
         if training.gram.is_none() {
@@ -125,7 +131,13 @@ impl<'a> Walker<'a> {
                 _ if job.alpha == 0.0 || training.is_forced(j) => f32::INFINITY,
                 term => (outward(term, gradient) / term.lasso / training.l1_unit()) as f32,
             };
-            walker.regroup(&training.linear.iter().enumerate().map(entry).collect::<Vec<_>>(), &[], &[])?;
+            let mut entries: Vec<f32> = training.linear.iter().enumerate().map(entry).collect();
+            training
+                .start
+                .iter()
+                .filter(|(j, _)| !training.term(*j).is_absent())
+                .for_each(|&(j, _)| entries[j] = f32::INFINITY);
+            walker.regroup(&entries, &[], &[])?;
         }
         Ok(walker)
     }

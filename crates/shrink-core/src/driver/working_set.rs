@@ -25,7 +25,7 @@ impl WorkingSet {
         if training.gram.is_some() {
             return Ok(Self::default());
         }
-        let (x, sample) = (training.engine.rows()?.0.x(), training.sample()?);
+        let (x, sample) = (training.problem()?.x(), training.sample()?);
         let mut ones = vec![0.0; sample.rows.len()];
         sample.gather(x, &[x.columns() + 1], 1, &mut ones);
         ones.iter_mut().for_each(|root| *root /= training.weight.sqrt());
@@ -39,7 +39,7 @@ impl WorkingSet {
 
     /// Copies in the ascending predictors `new`. `sharing` working sets share the memory budget.
     pub fn extend(&mut self, training: &Training, new: &[usize], sharing: usize) -> Result<()> {
-        let (x, sample) = (training.engine.rows()?.0.x(), training.sample()?);
+        let (x, sample) = (training.problem()?.x(), training.sample()?);
         let bytes = |&j: &usize| match &x.storage {
             Storage::Dense(_) => 8 * sample.rows.len() as u64,
             Storage::Sparse(sparse) => 12 * sparse.stored_in(j) as u64 + 200,

@@ -1,0 +1,259 @@
+//! The bootstrap of one model.
+
+mod resampling;
+mod summary;
+
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use shrink_core::driver::{Batch, Data, Engine, Job, Settings, Training};
+use shrink_core::{Backend, Error, Linear, Problem, Result};
+
+pub use self::resampling::Resampling;
+use self::summary::summarise;
+pub use self::summary::{Bootstrap, PredictionError};
+use crate::measure::{finite, weight_of};
+use crate::search::lock;
+
+/// The most numbers that the replicates in flight may hold.
+const CELLS: usize = 1 << 22;
+
+/// What the replicates have shown so far. Errors are in units of the response's scale.
+struct Totals {
+    /// For each predictor, its coefficients that were not zero.
+    coefficients: Vec<Vec<f64>>,
+    optimism: f64,
+    /// For each row that is present, the sum of its squared errors when left out, and how often it was.
+    left_out: Vec<(f64, u32)>,
+    kkt: f64,
+}
+
+/// The model under study, and what all its replicates share.
+struct Study<'a> {
+    engine: &'a Engine<'a>,
+    problem: &'a Problem<'a>,
+    resampling: &'a Resampling,
+    job: Job<'a>,
+    fit: Batch,
+    /// For each row of x, in units of the response's scale.
+    residuals: Vec<f64>,
+    weight: f64,
+}
+
+pub(crate) fn run(
+    problem: &Problem,
+    (settings, backend): (&Settings, &dyn Backend),
+    lambda: f64,
+    resampling: &Resampling,
+) -> Result<Bootstrap> {
+    resampling.check()?;
+    let settings = &Settings { lambdas: Some(vec![lambda]), ..settings.clone() };
+    let passes = if resampling.rows { resampling.replicates } else { 1 };
+    let (finish, device) = Engine::run_passes(
+        Data::Rows(problem),
+        settings,
+        backend,
+        (resampling.replicates, passes),
+        |engine| {
+            let whole = &engine.whole()?;
+            let job = Job {
+                training: whole,
+                alpha: settings.only_alpha()?,
+                gammas: &settings.gammas,
+                lambdas: &[lambda],
+            };
+            engine.expect(resampling.replicates + 1);
+            let fit = engine.collect(job, |batch| Ok(vec![batch]))?.remove(0);
+            let model = fit.models(job)?.remove(0);
+            engine.reserve("the replicates", 16 * model.nonzero() as u64 * resampling.replicates as u64)?;
+            let mut residuals = vec![0.0; problem.x().rows()];
+            whole.residuals(&fit.solutions, problem.rows(), |rows, block| {
+                rows.iter().zip(block.iter()).for_each(|(&row, &residual)| residuals[row] = residual);
+            })?;
+            let study = Study {
+                engine,
+                problem,
+                resampling,
+                job,
+                fit,
+                residuals,
+                weight: weight_of(problem, problem.rows()),
+            };
+            let totals = study.replicate(model.kkt())?;
+            let error = study.prediction_error(&totals)?;
+            Ok(move |device| summarise(model, totals, error, resampling, (settings.tolerance, device)))
+        },
+    )?;
+    Ok(finish(device))
+}
+
+impl Study<'_> {
+    /// Fits the replicates a wave at a time, and adds them up in order.
+    fn replicate(&self, kkt: f64) -> Result<Totals> {
+        let (x, whole, count) = (self.problem.x(), self.job.training, self.resampling.replicates);
+        let left_out = vec![(0.0, 0); if self.resampling.rows { x.rows() } else { 0 }];
+        let mut totals = Totals { coefficients: vec![Vec::new(); x.columns()], optimism: 0.0, left_out, kkt };
+        let noise = if self.resampling.rows { Vec::new() } else { self.noise()? };
+        let gram = if self.resampling.rows && self.engine.uses_moments() {
+            x.columns().pow(2)
+        } else {
+            8 * x.columns()
+        };
+        let wave = ((CELLS + x.stored() / 8) / (gram + 3 * x.rows()))
+            .clamp(self.engine.trainings_at_once().min(8), 256);
+        for first in (0..count).step_by(wave) {
+            let replicates = (first..count.min(first + wave)).into_par_iter();
+            if self.resampling.rows {
+                let counts: Vec<Vec<u32>> = replicates.map(|replicate| self.counts(replicate)).collect();
+                let problems: Vec<Problem> =
+                    counts.par_iter().map(|counts| self.problem.repeated(counts)).collect();
+                let fits = self.fit(&whole.reweighted(&problems, &self.fit.solutions)?, &mut totals)?;
+                self.add_row_errors(&fits, &counts, &mut totals)?;
+            } else {
+                let drawn: Vec<Vec<f64>> =
+                    replicates.map(|replicate| self.drawn(&noise, replicate)).collect();
+                let problem = |drawn: &Vec<f64>| {
+                    let changes = drawn
+                        .iter()
+                        .zip(&self.residuals)
+                        .map(|(new, old)| (new - old) * whole.response_scale());
+                    self.problem.with_response(&changes.collect::<Vec<_>>())
+                };
+                let problems: Vec<Problem> = drawn.par_iter().map(problem).collect();
+                let fits = self.fit(&whole.with_responses(&problems, &self.fit.solutions)?, &mut totals)?;
+                self.add_covariances(&fits, &drawn, &mut totals)?;
+            }
+        }
+        Ok(totals)
+    }
+
+    /// How often one replicate draws each row.
+    fn counts(&self, replicate: usize) -> Vec<u32> {
+        let mut counts = vec![0; self.problem.x().rows()];
+        self.resampling.draws(self.problem, replicate).for_each(|row| counts[row] += 1);
+        counts
+    }
+
+    /// The residuals to draw from: √w · r, centred, times √(n / residual degrees of freedom).
+    fn noise(&self) -> Result<Vec<f64>> {
+        let (rows, freedom) =
+            (self.problem.rows(), self.job.training.degrees_of_freedom(self.job, &self.fit)?[0].residual);
+        if freedom < 0.5 {
+            let why =
+                "the model leaves no residual degrees of freedom; use a larger lambda, or resample rows";
+            return Err(Error::Unsupported(why.to_owned()));
+        }
+        let weighted = |row: usize| self.problem.weight(row).sqrt() * self.residuals[row];
+        let mean = rows.iter().map(|&row| weighted(row)).sum::<f64>() / rows.len() as f64;
+        Ok((0..self.residuals.len())
+            .map(|row| (weighted(row) - mean) * (rows.len() as f64 / freedom).sqrt())
+            .collect())
+    }
+
+    /// The residual that one replicate gives each row.
+    fn drawn(&self, noise: &[f64], replicate: usize) -> Vec<f64> {
+        let mut drawn = vec![0.0; noise.len()];
+        for (&row, source) in self.problem.rows().iter().zip(self.resampling.draws(self.problem, replicate)) {
+            drawn[row] = noise[source] / self.problem.weight(row).sqrt();
+        }
+        drawn
+    }
+
+    fn fit(&self, trainings: &[Training], totals: &mut Totals) -> Result<Vec<Linear>> {
+        let jobs: Vec<Job> = trainings.iter().map(|training| Job { training, ..self.job }).collect();
+        let fits = Mutex::new(vec![None; jobs.len()]);
+        self.engine.walk(&jobs, &|job, batch| {
+            let linear = trainings[job].in_units(&batch.solutions)?.remove(0);
+            lock(&fits)[job] = Some((linear, batch.worst_kkt()));
+            Ok(())
+        })?;
+        let (fits, kkts): (Vec<Linear>, Vec<f64>) = lock(&fits).drain(..).flatten().unzip();
+        totals.kkt = kkts.into_iter().fold(totals.kkt, f64::max);
+        fits.iter()
+            .flat_map(Linear::support)
+            .for_each(|(j, coefficient)| totals.coefficients[j].push(coefficient));
+        Ok(fits)
+    }
+
+    /// Passes each replicate's number and its residuals on a block of the data to `each`, and adds up what it gives.
+    fn sum_over(
+        &self,
+        fits: &[Linear],
+        each: impl Fn(usize, &[usize], &[f64]) -> f64 + Sync,
+        mut block: impl FnMut(&[usize], &[f64]),
+    ) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; fits.len()];
+        self.job.training.residuals_of(&fits.iter().collect::<Vec<_>>(), |rows, residuals| {
+            let columns = sums.par_iter_mut().zip(residuals.as_slice().par_chunks(rows.len())).enumerate();
+            columns.for_each(|(replicate, (sum, residuals))| *sum += each(replicate, rows, residuals));
+            block(rows, residuals.as_slice());
+        })?;
+        Ok(sums)
+    }
+
+    fn add_row_errors(&self, fits: &[Linear], counts: &[Vec<u32>], totals: &mut Totals) -> Result<()> {
+        const ROWS: usize = 512;
+        let weight = |counts: &Vec<u32>| -> f64 {
+            self.problem.rows().iter().map(|&row| self.problem.weight(row) * f64::from(counts[row])).sum()
+        };
+        let weights: Vec<f64> = counts.par_iter().map(weight).collect();
+        let optimism = |replicate: usize, rows: &[usize], residuals: &[f64]| {
+            let (all, own) = (self.weight.recip(), weights[replicate].recip());
+            let gap = |row: usize| self.problem.weight(row) * (all - f64::from(counts[replicate][row]) * own);
+            rows.iter().zip(residuals).map(|(&row, residual)| gap(row) * residual * residual).sum()
+        };
+        let mut done = 0;
+        let left_out = |rows: &[usize], residuals: &[f64]| {
+            let chunks = totals.left_out[done..done + rows.len()].par_chunks_mut(ROWS).enumerate();
+            chunks.for_each(|(chunk, sums)| {
+                for (counts, residuals) in counts.iter().zip(residuals.chunks(rows.len())) {
+                    for ((sum, &row), residual) in
+                        sums.iter_mut().zip(&rows[chunk * ROWS..]).zip(&residuals[chunk * ROWS..])
+                    {
+                        let out = u32::from(counts[row] == 0);
+                        *sum = (sum.0 + f64::from(out) * residual * residual, sum.1 + out);
+                    }
+                }
+            });
+            done += rows.len();
+        };
+        let optimism = self.sum_over(fits, optimism, left_out)?;
+        totals.optimism += optimism.iter().sum::<f64>();
+        Ok(())
+    }
+
+    /// The optimism of a replicate is 2 Σ w · (its drawn residual) · (its fit − the model's fit).
+    fn add_covariances(&self, fits: &[Linear], drawn: &[Vec<f64>], totals: &mut Totals) -> Result<()> {
+        let covariance = |replicate: usize, rows: &[usize], residuals: &[f64]| {
+            let term = |(&row, residual): (&usize, &f64)| {
+                self.problem.weight(row) * drawn[replicate][row] * (self.residuals[row] - residual)
+            };
+            rows.iter().zip(residuals).map(term).sum()
+        };
+        totals.optimism +=
+            2.0 * self.sum_over(fits, covariance, |_, _| {})?.iter().sum::<f64>() / self.weight;
+        Ok(())
+    }
+
+    fn prediction_error(&self, totals: &Totals) -> Result<PredictionError> {
+        let (rows, scale) = (self.problem.rows(), self.job.training.response_scale());
+        let in_units = |error: f64| finite(error * scale * scale);
+        let apparent =
+            rows.iter().map(|&row| self.problem.weight(row) * self.residuals[row].powi(2)).sum::<f64>()
+                / self.weight;
+        let (mut error, mut weight) = (0.0, 0.0);
+        for (&row, &(sum, count)) in rows.iter().zip(&totals.left_out).filter(|(_, (_, count))| *count > 0) {
+            error += self.problem.weight(row) * sum / f64::from(count);
+            weight += self.problem.weight(row);
+        }
+        let out_of_bag = (weight > 0.0).then(|| in_units(error / weight)).transpose()?;
+        let corrected = in_units(apparent + totals.optimism / self.resampling.replicates as f64)?;
+        let apparent = in_units(apparent)?;
+        Ok(PredictionError {
+            apparent,
+            corrected,
+            out_of_bag,
+            point_632: out_of_bag.map(|error| 0.368 * apparent + 0.632 * error),
+        })
+    }
+}

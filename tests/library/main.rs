@@ -1,0 +1,13 @@
+//! Tests of the library through its public API, against calculations that share no code with it.
+
+#![cfg(feature = "cpu")]
+
+mod bootstrap;
+mod exactness;
+mod kernels;
+mod oracle;
+mod problems;
+mod refusals;
+mod routes;
+mod validation;
+mod variants;
