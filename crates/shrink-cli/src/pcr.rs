@@ -1,6 +1,6 @@
 //! `shrink pcr`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
 use shrink::pcr::{Fit, Fits, Pcr, Validated};
@@ -65,6 +65,10 @@ struct Chosen {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let flags = &arguments.validation;
+    let validates = arguments.cv || arguments.components.is_empty();
+    if !validates && ridge::is_set(flags) {
+        bail!("the validation flags have no use with --components alone; add --cv to choose among them");
+    }
     let data = input::read(&arguments.data, &arguments.run, flags.label())?;
     let problem = input::problem(&data)?;
     let mut pcr = Pcr::<Backend>::new().backend(input::backend(&arguments.run)?);
@@ -75,7 +79,6 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         pcr = pcr.memory_budget(megabytes.saturating_mul(1_000_000));
     }
     let validation = || Validation::new(flags.folds(&data)).measure(flags.measure());
-    let validates = arguments.cv || arguments.components.is_empty();
     let validated = validates.then(|| pcr.cross_validate(&problem, validation())).transpose()?;
     let whole = match &validated {
         Some(validated) => &validated.whole,
@@ -141,11 +144,9 @@ fn text(
     let fits = &whole.fits;
     let shown: Vec<(String, &Fit)> = match validated {
         Some(validated) => [("best", validated.best()), ("one_se", validated.one_se())]
-            .map(|(name, fit)| (format!("{name}, {} components", fit.components), fit))
+            .map(|(name, fit)| (format!("{name}, {}", label(fit)), fit))
             .into(),
-        None => output::spread(fits.len(), COLUMNS)
-            .map(|at| (format!("{} components", fits[at].components), &fits[at]))
-            .collect(),
+        None => output::spread(fits.len(), COLUMNS).map(|at| (label(&fits[at]), &fits[at])).collect(),
     };
     let is_shown = |&at: &usize| shown.iter().any(|(_, fit)| fit.components == fits[at].components);
     let listed: std::collections::BTreeSet<usize> =
@@ -172,4 +173,8 @@ fn text(
         output::heading(target, data, &whole.device),
         output::coefficients(&data.features, &models)
     )
+}
+
+fn label(fit: &Fit) -> String {
+    format!("{} component{}", fit.components, if fit.components == 1 { "" } else { "s" })
 }

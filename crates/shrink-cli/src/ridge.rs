@@ -105,10 +105,7 @@ fn ks(text: &str) -> Result<Grid, String> {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { model, validation: flags, run, .. } = arguments;
-    let has_scheme = flags.stratify || flags.time_ordered || flags.leave_one_out || flags.holdout.is_some();
-    let is_tuned =
-        flags.folds != 10 || flags.repeats != 1 || flags.seed != 0 || flags.measure() != Measure::Mse;
-    if model.rule != Some(RuleName::Cv) && (has_scheme || is_tuned || flags.label().is_some()) {
+    if model.rule != Some(RuleName::Cv) && is_set(flags) {
         bail!(
             "the validation flags apply to --rule cv alone; add that, or use --rule loo for the least PRESS"
         );
@@ -156,6 +153,13 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         true => json::json(&data, &analysis, model),
         false => Ok(text::text(&arguments.data.target, &data, &analysis, model)),
     }
+}
+
+/// Whether any of these flags differs from its default.
+pub fn is_set(flags: &arguments::Validation) -> bool {
+    let has_scheme = flags.stratify || flags.time_ordered || flags.leave_one_out || flags.holdout.is_some();
+    let is_tuned = (flags.folds, flags.repeats, flags.seed, flags.measure()) != (10, 1, 0, Measure::Mse);
+    has_scheme || is_tuned || flags.label().is_some()
 }
 
 /// Tells why the work left the device that was asked for, if it did.

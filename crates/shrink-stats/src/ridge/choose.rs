@@ -172,7 +172,8 @@ fn search(
         let fine = log_spaced(ks[best - 1], ks[best + 1], GRID + 1);
         k = vertex(&fine, &score(&fine)?).unwrap_or(k);
     }
-    let (edge, scores) = (edge(&ks, k), scores.into_iter().map(|score| summary.squared(score)).collect());
+    let edge = edge(&ks, k).filter(|_| summary.varies().is_ok());
+    let scores = scores.into_iter().map(|score| summary.squared(score)).collect();
     Ok((Ok(k), Some(Curve { ks, scores, se: None, one_se: None, edge })))
 }
 

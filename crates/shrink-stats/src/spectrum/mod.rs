@@ -8,13 +8,12 @@ mod job;
 mod triangle;
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 use shrink_core::driver::{Kernel, Solutions, Training};
 use shrink_core::linalg::{Spectrum, product, view};
 use shrink_core::{Linear, Problem, Result};
 
 pub(crate) use self::blocks::HEIGHT;
-use self::blocks::{PANEL, project};
+use self::blocks::project;
 pub(crate) use self::job::{Job, one_se};
 
 /// Products of columns lose as many digits as their condition number has. Beyond this, the rows are factored.
@@ -51,7 +50,8 @@ pub(crate) struct Components {
 impl Components {
     /// Decomposes a training set of `problem`.
     pub fn of(problem: &Problem, training: &Training) -> Result<Self> {
-        let (rows, varying) = (training.count(), varying(training));
+        let rows = training.count();
+        let varying = (0..training.linear().len()).filter(|&j| training.scale_of(j) > 0.0).collect();
         let basis = Basis::Right(DMatrix::zeros(0, 0));
         let rest = f64::from(training.response_varies());
         let mut components = Self { rows, varying, values: vec![], along: vec![], rest, noise: 0.0, basis };
@@ -208,89 +208,11 @@ impl Components {
         training.in_units(&self.solutions(coefficients))
     }
 
-    /// Stacks what `map` makes of each panel of rows of V · factors, or of V itself. It must keep their number.
-    pub fn map_loadings(
-        &self,
-        training: &Training,
-        factors: Option<&DMatrix<f64>>,
-        map: impl Fn(DMatrix<f64>) -> DMatrix<f64> + Sync,
-    ) -> Result<DMatrix<f64>> {
-        let times = |basis: DMatrix<f64>| match factors {
-            Some(factors) => product(view(&basis), view(factors)),
-            None => basis,
-        };
-        // V = Zᵀ · U · diag(1/√e)
-        let dual = match &self.basis {
-            Basis::Right(right) => return Ok(map(times(right.clone()))),
-            Basis::Left(left) => times(self.over_lengths(left)),
-        };
-        let each = |panel| Ok(map(product(view(&training.dense_columns(panel)?).transpose(), view(&dual))));
-        let panels: Vec<_> = self.varying.par_chunks(PANEL).map(each).collect::<Result<_>>()?;
-        let columns = panels[0].ncols();
-        Ok(DMatrix::from_fn(self.varying.len(), columns, |j, i| panels[j / PANEL][(j % PANEL, i)]))
-    }
-
-    /// Vᵀ · vector, for a vector with a row for each predictor that varies.
-    pub fn rotate(&self, training: &Training, vector: &DMatrix<f64>) -> Result<DMatrix<f64>> {
-        let left = match &self.basis {
-            Basis::Right(right) => return Ok(product(view(right).transpose(), view(vector))),
-            Basis::Left(left) => self.over_lengths(left),
-        };
-        let each = |(at, panel): (usize, &[usize])| {
-            Ok(product(view(&training.dense_columns(panel)?), view(vector).subrows(at * PANEL, panel.len())))
-        };
-        let parts: Vec<_> = self.varying.par_chunks(PANEL).enumerate().map(each).collect::<Result<_>>()?;
-        let combined = parts.into_iter().fold(DMatrix::zeros(self.rows, 1), |sum, part| sum + part);
-        Ok(product(view(&left).transpose(), view(&combined)))
-    }
-
-    /// Lists what `map` makes of each block of rows of [U y], and of those rows' shares of the weight.
-    pub fn map_scores<T: Send>(
-        &self,
-        problem: &Problem,
-        training: &Training,
-        map: impl Fn(DMatrix<f64>, &[f64]) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let (rows, rank) = (training.rows(), self.rank());
-        let total = total_weight(problem, rows);
-        let shares = |rows: &[usize]| rows.iter().map(|&row| problem.weight(row) / total).collect::<Vec<_>>();
-        match &self.basis {
-            // U = Z · V · diag(1/√e)
-            Basis::Right(right) => {
-                let factors = self.with_response(self.over_lengths(right));
-                let each = |rows| Ok(map(project(problem, training, &factors, rows, total)?, &shares(rows)));
-                rows.par_chunks(HEIGHT).map(each).collect()
-            }
-            Basis::Left(left) => {
-                let response = training.dense_columns(&[training.linear().len()])?;
-                let each = |(block, rows): (usize, &[usize])| {
-                    let cell = |i, j| if j < rank { left[(i, j)] } else { response[i] };
-                    map(
-                        DMatrix::from_fn(rows.len(), rank + 1, |i, j| cell(block * PANEL + i, j)),
-                        &shares(rows),
-                    )
-                };
-                Ok(rows.par_chunks(PANEL).enumerate().map(each).collect())
-            }
-        }
-    }
-
-    fn over_lengths(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
-        let mut vectors = vectors.clone();
-        vectors.column_iter_mut().zip(&self.values).for_each(|(mut vector, e)| vector /= e.sqrt());
-        vectors
-    }
-
     /// The factors that [`project`] takes.
     fn with_response(&self, factors: DMatrix<f64>) -> Solutions {
         let last = factors.ncols();
         self.solutions(&factors.insert_column(last, 0.0))
     }
-}
-
-/// The predictors that are not constant.
-fn varying(training: &Training) -> Vec<usize> {
-    (0..training.linear().len()).filter(|&j| training.scale_of(j) > 0.0).collect()
 }
 
 fn total_weight(problem: &Problem, rows: &[usize]) -> f64 {
