@@ -43,6 +43,7 @@ class Job:
     alphas: list[float]
     grids: list[Floats]
     threads: int
+    replicates: int
 
 
 @dataclass
@@ -119,6 +120,31 @@ def sklearn_cv(job: Job) -> Models:
     return selected(search)
 
 
+def sklearn_bootstrap(job: Job) -> Models:
+    """The lasso at the last λ, and then the standard errors from a plain loop over resampled rows."""
+    from sklearn.linear_model import Lasso
+
+    lam, n, rng = job.grids[0][-1], len(job.y), np.random.default_rng(0)
+
+    def fit(rows: Rows) -> Any:
+        x = job.x.T.take(rows, axis=1).T  # column-major, so that the solver needs no second copy
+        return Lasso(alpha=lam, copy_X=False).fit(x, job.y[rows])
+
+    model = fit(np.arange(n))
+    replicates = [fit(np.sort(rng.integers(n, size=n))).coef_ for _ in range(job.replicates)]
+    errors = np.std(replicates, axis=0, ddof=1)
+    return Models(1.0, [lam, lam], [model.intercept_, 0.0], np.array([model.coef_, errors]))
+
+
+def sklearn_ridge_loo(job: Job) -> Models:
+    """Its penalty is on the sum of squares and not their mean, so it is n times ours."""
+    from sklearn.linear_model import RidgeCV
+
+    n = len(job.y)
+    search = RidgeCV(alphas=n * job.grids[0]).fit(job.x, job.y)
+    return Models(0.0, [search.alpha_ / n], [search.intercept_], search.coef_[None, :])
+
+
 def adelie_solve(job: Job, alpha: float, grid: Floats, train: Rows | None = None) -> Models:
     import adelie
 
@@ -189,7 +215,12 @@ def glum_cv(job: Job) -> Models:
 
 
 SOLVERS: dict[str, dict[str, Callable[[Job], Models]]] = {
-    "sklearn.linear_model": {"path": sklearn_path, "cv": sklearn_cv},
+    "sklearn.linear_model": {
+        "path": sklearn_path,
+        "cv": sklearn_cv,
+        "bootstrap": sklearn_bootstrap,
+        "ridge_loo": sklearn_ridge_loo,
+    },
     "adelie": {"path": adelie_path, "cv": adelie_cv},
     "celer": {"path": celer_path, "cv": celer_cv},
     "glum": {"path": glum_path, "cv": glum_cv},
@@ -216,7 +247,7 @@ def read_job(spec: dict[str, Any]) -> tuple[Job, float]:
     scale = float(y.std())
     grids = [np.array(grid) / scale for grid in spec["grids"]]
     threads = 1 if spec["mode"] == "1 thread" else spec["threads"]
-    return Job(x, y / scale, splits, spec["alphas"], grids, threads), scale
+    return Job(x, y / scale, splits, spec["alphas"], grids, threads, spec["replicates"]), scale
 
 
 def main() -> None:

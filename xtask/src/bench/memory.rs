@@ -66,13 +66,15 @@ pub fn peak<T>(work: impl FnOnce() -> T) -> (T, usize) {
 /// 64 MB + X/4 + moments + factors + result, and X/2 more for a screening copy of dense wide data.
 ///
 /// Moments are a Gram for each fold and for all rows, over every column of tall data and otherwise over the support.
-/// There is a factor of the support for each path that can be in progress at once.
+/// There is a factor of the support for each path that can be in progress at once. The other jobs are allowed
+/// four matrices on the shorter side of X, for a decomposition and its scratch space.
 pub fn bound(workload: &Workload, data: &Data, solutions: &[Solution]) -> usize {
     let (n, p) = (data.rows, data.columns);
     let supports = solutions.iter().map(|model| model.coefficients.iter().filter(|&&b| b != 0.0).count());
     let (grams, support, scores) = match workload.job {
         Job::Path => (1, supports.clone().max().unwrap_or(0), 0),
         Job::Cv => (FOLDS + 1, n.min(p), workload.alphas.len() * workload.n_lambda),
+        Job::Subset | Job::Bootstrap | Job::RidgeLoo => (4, n.min(p), 0),
     };
     let moments = grams * if n > p { p * p } else { support * support };
     let factors = rayon::current_num_threads().min(grams * workload.alphas.len()) * support * support;

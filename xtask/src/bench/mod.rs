@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: the peers and then our backends, on the same data, λ grid and folds.
 
+mod agreement;
 mod credit;
 mod memory;
 mod options;
@@ -94,26 +95,39 @@ fn compare(workload: &Workload, contenders: &[Contender], options: &Options) -> 
                 workload.gpu_targets.iter().map(|&(rival, ratio)| (standings.mark(rival), Some(ratio))),
             );
         }
-        let seconds = case.time_ours(contender, None, &rivals)?;
+        let (seconds, models) = case.time_ours(contender, None, &rivals, &standings)?;
+        standings.reference.get_or_insert((contender.name, models));
         if contender.device == Device::Cpu {
             standings.our_cpu = Some(Mark { name: "our CPU backend", seconds, finished: true });
         }
         if workload.equal_accuracy {
-            case.time_ours(contender, Some(LOOSE_TOLERANCE), &[(fastest, target)])?;
+            case.time_ours(contender, Some(LOOSE_TOLERANCE), &[(fastest, target)], &standings)?;
         }
     }
-    standings.warn_of_absentees();
+    standings.warn_of_absentees(workload.job);
     Ok(())
 }
 
 impl Case<'_> {
+    /// The values of λ at one α, descending.
+    fn grid(&self, alpha: f64) -> Vec<f64> {
+        self.objective.grid(alpha, self.workload.n_lambda, self.workload.lambda_min_ratio)
+    }
+
     fn time_peers(&self, options: &Options) -> Standings {
         let mut standings = Standings::default();
-        for peer in peers::ALL.iter().filter(|peer| options.wants(peer)) {
+        for peer in
+            peers::ALL.iter().filter(|peer| options.wants(peer) && peer.jobs.contains(&self.workload.job))
+        {
             for mode in (peer.modes)(self.data.columns) {
                 let outcome = peer.run(self, mode, None, options.patience());
                 let missing = matches!(outcome, Err(Failure::NotInstalled));
-                standings.record(peer, mode, outcome.map(|(seconds, models)| self.check(seconds, &models)));
+                let outcome = outcome.map(|(seconds, models)| {
+                    let row = self.check(seconds, &models);
+                    standings.reference.get_or_insert((peer.name, models));
+                    row
+                });
+                standings.record(peer, mode, outcome);
                 if missing {
                     break;
                 }
@@ -142,13 +156,15 @@ impl Case<'_> {
         standings
     }
 
-    /// Prints our row, with a ratio and any target for each rival that has a time, and returns our time.
+    /// Prints our row, with a ratio and any target for each rival that has a time, and returns our time and
+    /// models. It is an error if they differ from the first answer in `standings`.
     fn time_ours(
         &self,
         contender: &Contender,
         tolerance: Option<f64>,
         rivals: &[(Option<Mark>, Option<f64>)],
-    ) -> Result<f64> {
+        standings: &Standings,
+    ) -> Result<(f64, Vec<Solution>)> {
         let seconds = best_time(|| {
             let start = Instant::now();
             contender.fit(self, tolerance).map(|_fitted| start.elapsed().as_secs_f64())
@@ -166,17 +182,36 @@ impl Case<'_> {
         } else {
             row.notes.extend(rivals.iter().filter_map(|&(mark, target)| Some(mark?.ratio(seconds, target))));
         }
+        let gap = standings
+            .reference
+            .as_ref()
+            .and_then(|(name, theirs)| Some((name, agreement::gap(self.workload, &models, theirs)?)));
+        row.notes.extend(
+            gap.as_ref().map(|(name, gap)| format!("{} {:.1e} from those of {name}", gap.what, gap.size)),
+        );
         row.print();
-        Ok(seconds)
+        if let Some((name, agreement::Gap { what, size, allowed })) = gap {
+            ensure!(
+                size <= allowed,
+                "our {what} differ from those of {name} by {size:.1e}, and {allowed:.1e} is allowed"
+            );
+        }
+        Ok((seconds, models))
     }
 
     /// A row with the violation of `models`, and with the choice that a cross-validation made.
     fn check(&self, seconds: f64, models: &[Solution]) -> Row {
         let notes = match self.workload.job {
-            Job::Path => Vec::new(),
+            Job::Path | Job::Subset | Job::Bootstrap => Vec::new(),
+            Job::RidgeLoo => vec![format!("chose λ = {:.2e}", models[0].lambda)],
             Job::Cv => vec![format!("chose α = {}, λ = {:.2e}", models[0].alpha, models[0].lambda)],
         };
-        Row { seconds, kkt: Some(self.objective.kkt(models)), notes, ..Row::default() }
+        let penalised = match self.workload.job {
+            Job::Subset => None,
+            Job::Bootstrap => Some(&models[..1]),
+            Job::Path | Job::Cv | Job::RidgeLoo => Some(models),
+        };
+        Row { seconds, kkt: penalised.map(|models| self.objective.kkt(models)), notes, ..Row::default() }
     }
 }
 

@@ -46,7 +46,7 @@ pub struct Options {
     /// The correlation of dense columns
     #[arg(long, help_heading = SHAPE, value_parser = unit_interval)]
     rho: Option<f64>,
-    /// The values of α; a path takes one
+    /// The values of α for cross-validation; a path takes one
     #[arg(long, help_heading = SHAPE, value_delimiter = ',', value_parser = unit_interval)]
     alpha: Vec<f64>,
     /// The seed of the data and the folds
@@ -88,7 +88,7 @@ impl Options {
         {
             *rho = self.rho.unwrap_or(*rho);
         }
-        if !self.alpha.is_empty() {
+        if !self.alpha.is_empty() && matches!(workload.job, Job::Path | Job::Cv) {
             ensure!(
                 workload.job != Job::Path || self.alpha.len() == 1,
                 "{} is a single path: give --alpha one value, or choose a cross-validation workload",

@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use shrink::prelude::*;
-use shrink::{CrossValidation, Gpu, Model, Path};
+use shrink::ridge::{Choice, Ridge, Rule};
+use shrink::subset::{Selection, Subsets};
+use shrink::{Bootstrap, CrossValidation, Gpu, Linear, Model, Path};
 
 use super::Case;
 use super::options::Device;
@@ -25,6 +27,9 @@ pub struct Contender {
 pub enum Fitted {
     Path(Path),
     Cv(Box<CrossValidation>),
+    Subsets(Subsets),
+    Bootstrap(Box<Bootstrap>),
+    Ridge(Box<Choice>),
 }
 
 /// Opens the `wanted` backends, the CPU first. If none is named, those are the CPU and any hardware GPU.
@@ -75,22 +80,46 @@ impl Contender {
         Ok(match workload.job {
             Job::Path => Fitted::Path(net.fit(&problem)?),
             Job::Cv => Fitted::Cv(Box::new(net.cross_validate(&problem, Folds::given(case.folds.clone()))?)),
+            Job::Subset => {
+                Fitted::Subsets(Selection::<Backend>::best().backend(self.backend.clone()).fit(&problem)?)
+            }
+            Job::Bootstrap => {
+                let lambda = case.grid(1.0)[workload.n_lambda - 1];
+                Fitted::Bootstrap(Box::new(net.bootstrap(
+                    &problem,
+                    lambda,
+                    Resampling::rows(workload.replicates),
+                )?))
+            }
+            Job::RidgeLoo => {
+                let ridge = Ridge::<Backend>::new().backend(self.backend.clone()).rule(Rule::LeaveOneOut);
+                Fitted::Ridge(Box::new(ridge.lambdas(case.grid(0.0)).fit(&problem)?))
+            }
         })
     }
 }
 
 impl Fitted {
-    /// The models to check.
+    /// The models to check, as a peer would give them.
     pub fn solutions(self) -> Vec<Solution> {
-        let solution = |model: &Model| Solution {
-            alpha: model.alpha(),
-            lambda: model.lambda(),
+        let linear = |alpha: f64, lambda: f64, model: &Linear| Solution {
+            alpha,
+            lambda,
             intercept: model.intercept(),
             coefficients: model.coefficients(),
         };
+        let solution = |model: &Model| linear(model.alpha(), model.lambda(), model);
         match self {
             Self::Path(path) => path.models().iter().map(solution).collect(),
             Self::Cv(cv) => vec![solution(cv.best())],
+            Self::Subsets(subsets) => {
+                subsets.sizes[1..].iter().map(|subset| linear(0.0, 0.0, &subset.model)).collect()
+            }
+            Self::Bootstrap(bootstrap) => {
+                let model = || solution(&bootstrap.model);
+                vec![model(), Solution { coefficients: bootstrap.se.clone(), ..model() }]
+            }
+            Self::Ridge(choice) => vec![linear(0.0, choice.lambda, &choice.model)],
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A script takes the paths of a JSON description and of its result. Its standard input carries, in native byte
 //! order, y (f64), the folds (i32), and X: column-major f64, or CSC starts (i32), rows (i32) and values (f64).
 //! The result is all f64: the best time in seconds, then α, λ, intercept and coefficients for each model.
+//! A subset has α = λ = 0. A bootstrap gives its model, and then the standard errors as if they were another.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -23,6 +24,8 @@ pub struct Peer {
     pub required: bool,
     /// How to install it.
     pub remedy: &'static str,
+    /// The jobs that its script knows.
+    pub jobs: &'static [Job],
     package: &'static str,
     script: Script,
     /// Its ways of working, given the number of columns. Each is timed, and the best stands for the peer.
@@ -40,6 +43,7 @@ pub const GLMNET: Peer = Peer {
     name: "glmnet",
     required: true,
     remedy: "install r-glmnet, r-doparallel and r-jsonlite from conda-forge, and set SHRINK_RSCRIPT",
+    jobs: &[Job::Path, Job::Cv],
     package: "glmnet",
     script: Script::R(include_str!("../../peers/glmnet.R")),
     // Covariance mode reserves p² numbers in every worker.
@@ -50,6 +54,7 @@ pub const ALL: &[Peer] = &[
     GLMNET,
     Peer {
         required: true,
+        jobs: &[Job::Path, Job::Cv, Job::Bootstrap, Job::RidgeLoo],
         ..python("scikit-learn", "sklearn.linear_model", "pip install scikit-learn, and set SHRINK_PYTHON")
     },
     Peer {
@@ -60,11 +65,20 @@ pub const ALL: &[Peer] = &[
     },
     python("celer", "celer", "pip install celer, and set SHRINK_PYTHON"),
     python("glum", "glum", "pip install glum, and set SHRINK_PYTHON"),
+    Peer {
+        name: "leaps",
+        required: true,
+        remedy: "install r-leaps and r-jsonlite from conda-forge, and set SHRINK_RSCRIPT",
+        jobs: &[Job::Subset],
+        package: "leaps",
+        script: Script::R(include_str!("../../peers/leaps.R")),
+        modes: |_| &[""],
+    },
 ];
 
 const fn python(name: &'static str, package: &'static str, remedy: &'static str) -> Peer {
     let script = Script::Python(include_str!("../../peers/peer.py"));
-    Peer { name, required: false, remedy, package, script, modes: |_| &[""] }
+    Peer { name, required: false, remedy, jobs: &[Job::Path, Job::Cv], package, script, modes: |_| &[""] }
 }
 
 impl Script {
@@ -91,8 +105,7 @@ impl Peer {
         threshold: Option<f64>,
         patience: Duration,
     ) -> Result<(f64, Vec<Solution>), Failure> {
-        let Case { workload, data, objective, .. } = case;
-        let grid = |&alpha| objective.grid(alpha, workload.n_lambda, workload.lambda_min_ratio);
+        let Case { workload, data, .. } = case;
         let description = serde_json::json!({
             "package": self.package,
             "mode": mode,
@@ -105,7 +118,8 @@ impl Peer {
                 Entries::Csc { values, .. } => Some(values.len()),
             },
             "alphas": workload.alphas,
-            "grids": workload.alphas.iter().map(grid).collect::<Vec<_>>(),
+            "grids": workload.alphas.iter().map(|&alpha| case.grid(alpha)).collect::<Vec<_>>(),
+            "replicates": workload.replicates,
             "threads": rayon::current_num_threads(),
             "most_runs": MOST_RUNS,
             "repeat_seconds": REPEAT_SECONDS,
@@ -119,7 +133,9 @@ impl Peer {
         let numbers: Vec<f64> = bytemuck::pod_collect_to_vec(&fs::read(result)?);
         let models = match workload.job {
             Job::Path => workload.n_lambda,
-            Job::Cv => 1,
+            Job::Cv | Job::RidgeLoo => 1,
+            Job::Subset => data.columns,
+            Job::Bootstrap => 2,
         };
         let width = 3 + data.columns;
         if numbers.len() != 1 + models * width {

@@ -4,6 +4,7 @@ use super::peers::{self, Peer};
 use super::process::Failure;
 use super::workloads::{Job, Rival, Workload};
 use crate::data::{Recipe, Structure};
+use crate::optimality::Solution;
 
 /// One tool's line under a workload.
 #[derive(Default)]
@@ -54,15 +55,19 @@ pub fn describe(workload: &Workload) -> String {
         Structure::Equicorrelated(rho) => format!("all correlations {rho}"),
         Structure::Sparse(share) => format!("{}% filled", 100.0 * share),
     };
-    let job = match workload.job {
-        Job::Path => "path",
-        Job::Cv => "cross-validation",
-    };
     let alphas = match workload.alphas[..] {
         [alpha] => format!("α = {alpha}"),
         _ => format!("{} α", workload.alphas.len()),
     };
-    format!("{rows} × {columns}, {structure}, seed {seed}; {job}, {alphas}, {} λ", workload.n_lambda)
+    let Workload { n_lambda, lambda_min_ratio, replicates, .. } = workload;
+    let job = match workload.job {
+        Job::Path => format!("path, {alphas}, {n_lambda} λ"),
+        Job::Cv => format!("cross-validation, {alphas}, {n_lambda} λ"),
+        Job::Subset => "the best subset of every size".to_owned(),
+        Job::Bootstrap => format!("{replicates} row bootstraps of the lasso at {lambda_min_ratio}·λmax"),
+        Job::RidgeLoo => format!("ridge leave-one-out, {n_lambda} λ"),
+    };
+    format!("{rows} × {columns}, {structure}, seed {seed}; {job}")
 }
 
 /// A time to compare ours with.
@@ -88,6 +93,8 @@ impl Mark {
 pub struct Standings {
     peers: Vec<Mark>,
     pub our_cpu: Option<Mark>,
+    /// The first answer that any tool gave, with the tool's name.
+    pub reference: Option<(&'static str, Vec<Solution>)>,
 }
 
 impl Standings {
@@ -121,8 +128,10 @@ impl Standings {
     }
 
     /// Says so if there were ratios to peers, but a required one did not take part.
-    pub fn warn_of_absentees(&self) {
-        let absent = |peer: &&Peer| peer.required && self.mark(Rival::Peer(peer.name)).is_none();
+    pub fn warn_of_absentees(&self, job: Job) {
+        let absent = |peer: &&Peer| {
+            peer.required && peer.jobs.contains(&job) && self.mark(Rival::Peer(peer.name)).is_none()
+        };
         let names: Vec<_> = peers::ALL.iter().filter(absent).map(|peer| peer.name).collect();
         if !self.peers.is_empty() && !names.is_empty() {
             println!("  Ratios to the fastest peer do not count without {}.", names.join(", "));
