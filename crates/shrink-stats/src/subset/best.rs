@@ -19,7 +19,7 @@ use super::stepwise;
 use super::triangle::Triangle;
 
 /// The work that an effort of 1 allows, roughly in multiplications.
-const BUDGET: f64 = 4e10;
+const BUDGET: f64 = 1e11;
 
 /// The search is split this many ways whatever the number of threads, so that it always takes the same course.
 const WORKERS: usize = 16;

@@ -1,8 +1,9 @@
 //! Lower bounds on what dropping predictors adds to the residual sum of squares.
 //!
 //! With S = (RᵀR)⁻¹ and β the fit on all predictors, dropping the set D costs β_Dᵀ (S_DD)⁻¹ β_D. That is at least
-//! the cost β_j²/S_jj of any one member. It is also at least Σ_D β_j²/d_j for any diagonal d that dominates S, and
-//! d_j = √S_jj · Σ_i |S_ij|/√S_ii is one, by Gershgorin's theorem.
+//! the cost β_j²/S_jj of any one member. It is also at least 2uᵀβ_D − uᵀS_DD u for any u. Where u has the signs of β,
+//! uᵀS_DD u ≤ Σ_D d_j u_j² with d_j = √S_jj · Σ_i max(0, sign(β_i β_j) S_ij)/√S_ii, as in Gershgorin's theorem. Taking
+//! u_j = β_j/d_j, the cost is at least Σ_D β_j²/d_j.
 
 use super::triangle::{Rows, Triangle};
 
@@ -36,7 +37,13 @@ impl Bounds {
         let (mut scales, mut largest) = (vec![0.0; size], 0.0);
         for (j, scale) in scales.iter_mut().enumerate() {
             let row = inverse.row_mut(j);
-            row.iter_mut().for_each(|cell| *cell = cell.abs());
+            for (cell, other) in row.iter_mut().zip(&beta) {
+                *cell = if (*cell * other).is_sign_negative() == beta[j].is_sign_negative() {
+                    cell.abs()
+                } else {
+                    0.0
+                };
+            }
             (*scale, largest) = (row[j].sqrt().recip(), row[j].max(largest));
         }
         let mut sums = vec![0.0; inverse.row(0).len()];

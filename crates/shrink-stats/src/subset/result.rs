@@ -104,14 +104,16 @@ pub(super) fn describe(
         Some((rank, _)) if rank + 1 >= rows => {
             Err("Cp has no value, since the fit on all predictors leaves no degrees of freedom")
         }
-        Some((_, rss)) if rss <= EXACT => Err("Cp has no value, since the fit on all predictors is exact"),
+        Some((_, rss)) if !varies || rss <= EXACT => {
+            Err("Cp has no value, since the fit on all predictors is exact")
+        }
         Some((rank, rss)) => Ok(rss / (rows - 1 - rank) as f64),
     };
     let subset = |(fit, model): (&Fit, Linear)| {
         let mut selected: Vec<usize> = fit.columns.iter().map(|&j| columns.varying[j]).collect();
         selected.sort_unstable();
         let (k, has_freedom) = (selected.len() as f64, selected.len() + 1 < rows);
-        let left = if fit.rss > EXACT && has_freedom { fit.rss } else { 0.0 };
+        let left = if varies && fit.rss > EXACT && has_freedom { fit.rss / fits[0].rss } else { 0.0 };
         let deviance = (left > 0.0).then(|| n * (left.ln() + 2.0 * scale.ln()));
         Subset {
             selected,
