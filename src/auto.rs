@@ -4,20 +4,47 @@ use std::sync::OnceLock;
 
 use nalgebra::DMatrix;
 use shrink_core::backend::{Descent, Design, Work};
-use shrink_core::{Backend, Device, Error, Matrix, Result};
+use shrink_core::{Backend, Device, Error, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
-use shrink_gpu::{Gpu, Options};
+use shrink_gpu::{Gpu, Kind, Options};
+
+/// Rates in operations or bytes a second. Those of the card are an H100's, and those of a core an AVX2 one's.
+const CORE_FLOPS: f64 = 4e10;
+const CARD_FLOPS: f64 = 2e13;
+const CARD_UPLOAD: f64 = 2.8e10;
+
+/// The bytes a second that one thread gathers for upload.
+const CORE_UPLOAD: f64 = 3e9;
+
+/// The seconds that it takes to open a device and compile its kernels, and those that any job on it takes.
+const OPENING: f64 = 0.4;
+const LATENCY: f64 = 0.01;
 
 /// The CPU, which hands large work to a GPU and takes it back if that fails.
 pub(crate) struct Auto {
     options: Options,
     gpu: OnceLock<Option<Gpu>>,
+    /// Whether the GPU gets all the work that it can do, for tests.
+    eager: bool,
 }
 
 impl Auto {
     pub fn new(options: Options) -> Self {
-        Self { options: Options { software: false, ..options }, gpu: OnceLock::new() }
+        Self { options: Options { software: false, ..options }, gpu: OnceLock::new(), eager: false }
     }
+
+    pub fn eager(gpu: Gpu) -> Self {
+        Self { options: Options::default(), gpu: Some(gpu).into(), eager: true }
+    }
+}
+
+/// The seconds that a fast card would save on the products, which may be negative.
+fn saving(work: &Work, threads: f64) -> f64 {
+    let (n, p, models) = (work.rows as f64, work.predictors as f64, (work.paths * work.lambdas) as f64);
+    // X goes up once. Tall data is multiplied by itself, and wide data by each model's residual.
+    let flops = if work.grams > 0 { work.grams as f64 * n * p * p } else { 2.0 * n * p * models };
+    let upload = 8.0 * n * p / CARD_UPLOAD.min(threads * CORE_UPLOAD);
+    flops / (threads * CORE_FLOPS) - upload.max(flops / CARD_FLOPS) - LATENCY
 }
 
 impl Backend for Auto {
@@ -34,11 +61,18 @@ impl Backend for Auto {
     }
 
     fn delegate(&self, work: &Work) -> Option<&dyn Backend> {
-        let flops = (work.grams * work.rows) as f64 * (work.predictors as f64).powi(2);
-        if work.sparse || flops < 1e12 {
+        let opening = if self.gpu.get().is_some() { 0.0 } else { OPENING };
+        if work.sparse || !(self.eager || saving(work, rayon::current_num_threads() as f64) > opening) {
             return None;
         }
-        self.gpu.get_or_init(|| Gpu::open(&self.options).ok()).as_ref().map(|gpu| gpu as &dyn Backend)
+        let gpu = self.gpu.get_or_init(|| Gpu::open(&self.options).ok()).as_ref()?;
+        // Products in f32 are refined on the CPU, with four operations on each cell of X for every model and round.
+        let refinement = 8 * work.paths * work.lambdas;
+        let pays = match gpu.device().precision {
+            Precision::F64 => gpu.adapter().kind == Kind::Discrete,
+            Precision::F32 => work.grams * work.predictors > 2 * refinement,
+        };
+        (self.eager || pays).then_some(gpu as &dyn Backend)
     }
 
     fn fallback(&self, failure: &Error) -> Option<&dyn Backend> {

@@ -39,6 +39,12 @@ impl Backend {
     pub fn auto_with(options: crate::GpuOptions) -> Self {
         Self(Arc::new(crate::auto::Auto::new(options)))
     }
+
+    /// An [`auto`](Self::auto) that sends all dense work to `gpu`, however small, so that tests can reach it.
+    #[doc(hidden)]
+    pub fn auto_on(gpu: crate::Gpu) -> Self {
+        Self(Arc::new(crate::auto::Auto::eager(gpu)))
+    }
 }
 
 #[cfg(feature = "gpu")]

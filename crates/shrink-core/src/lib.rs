@@ -17,6 +17,8 @@ mod settings;
 #[doc(hidden)]
 pub mod simd;
 mod solve;
+#[doc(hidden)]
+pub mod tile;
 
 pub use backend::{Backend, Device, Precision};
 pub use data::matrix::{Element, Matrix};

@@ -1,20 +1,46 @@
-//! The few calls into faer. All are sequential, since the callers are already spread over threads.
+//! Dense linear algebra, mostly through faer. All are sequential, since the callers are already spread over threads.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
+use crate::tile::{self, Scratch, Strips};
 use crate::{Error, Result};
+
+/// A matrix of zeros that is cheap to add to. Faulting in its pages can otherwise cost a tenth of a job.
+pub fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
+    let mut cells = vec![0.0; rows * columns];
+    if !use_huge_pages(&mut cells) {
+        // A fresh page that is read before it is written faults twice.
+        cells.iter_mut().step_by(512).for_each(|cell| *cell = std::hint::black_box(0.0));
+    }
+    DMatrix::from_vec(rows, columns, cells)
+}
+
+/// Asks Linux for huge pages, and says whether it agreed.
+#[cfg(target_os = "linux")]
+fn use_huge_pages(cells: &mut [f64]) -> bool {
+    const HUGE: usize = 2 << 20;
+    let skip = cells.as_ptr().align_offset(HUGE).min(cells.len());
+    let bytes = size_of_val(&cells[skip..]) / HUGE * HUGE;
+    // SAFETY: the range lies within `cells`, and this advice changes no contents.
+    bytes > 0 && unsafe { libc::madvise(cells[skip..].as_mut_ptr().cast(), bytes, libc::MADV_HUGEPAGE) } == 0
+}
+
+#[cfg(not(target_os = "linux"))]
+fn use_huge_pages(_cells: &mut [f64]) -> bool {
+    false
+}
 
 /// A matrix as faer sees it.
 pub fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
 }
 
-fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
+/// A matrix as faer sees it, to be changed.
+pub fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
     let (rows, columns) = matrix.shape();
     MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
 }
@@ -53,20 +79,32 @@ pub fn product_of_columns(matrix: &DMatrix<f64>, columns: &[usize], right: &DMat
     out
 }
 
-/// Adds columns · columnsᵀ to the lower triangle of `out`.
+/// Adds columns · columnsᵀ to the lower triangle of `out`, and to some entries above it.
+///
+/// The tile kernel does this half as fast again as faer's triangular product.
 pub fn add_lower_outer(out: &mut DMatrix<f64>, columns: MatRef<f64>) {
-    let (lower, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(
-        view_mut(out),
-        lower,
-        Accum::Add,
-        columns,
-        whole,
-        columns.transpose(),
-        whole,
-        1.0,
-        Par::Seq,
-    );
+    const PANEL: usize = 48;
+    let ((size, height), width) = (columns.shape(), tile::width());
+    let mut scratch = Scratch::default();
+    let cells = scratch.get(size.next_multiple_of(width) * height);
+    for (strip, first) in cells.chunks_mut((width * height).max(1)).zip((0..).step_by(width)) {
+        let rows = columns.subrows(first, width.min(size - first));
+        for (out, column) in strip.chunks_mut(width).zip(rows.col_iter()) {
+            out.iter_mut().zip(column.iter()).for_each(|(out, cell)| *out = *cell);
+        }
+    }
+    let panel = |first: usize| Strips { cells: &cells[first * height..], columns: PANEL.min(size - first) };
+    for i in (0..size).step_by(PANEL) {
+        for j in (0..=i).step_by(PANEL) {
+            tile::add_product(
+                [panel(i), panel(j)],
+                height,
+                i == j,
+                &mut out.as_mut_slice()[j * size + i..],
+                size,
+            );
+        }
+    }
 }
 
 /// The eigenvalues and eigenvectors of a positive semi-definite matrix, without those that rounding cannot tell

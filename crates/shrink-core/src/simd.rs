@@ -44,6 +44,7 @@ pub fn dots<S: Simd, const M: usize, const N: usize>(
             b[n] = &S::as_simd_f64s(right[n]).0[..vectors];
         }
         let mut sums = [[simd.splat_f64s(0.0); N]; M];
+        #[allow(clippy::needless_range_loop, reason = "one index serves all the slices")]
         for at in 0..vectors {
             for m in 0..M {
                 for n in 0..N {

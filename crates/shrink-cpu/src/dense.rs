@@ -5,10 +5,11 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{Design, Sample};
+use shrink_core::linalg::zeros;
 use shrink_core::{Matrix, Result, linalg};
 
-use crate::tile::{self, Scratch, Strips};
-use crate::{gram, zeros};
+use crate::gram;
+use shrink_core::tile::{self, Scratch, Strips};
 
 /// The rows and columns gathered at a time.
 const HEIGHT: usize = 256;

@@ -4,9 +4,9 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::Matrix;
 use shrink_core::backend::Sample;
+use shrink_core::linalg::zeros;
 
-use crate::tile::{self, Scratch, Strips};
-use crate::zeros;
+use shrink_core::tile::{self, Scratch, Strips};
 
 /// Samples read side by side. Folds interleave, so a piece of X that is fetched for one serves the others.
 const SIDE_BY_SIDE: usize = 16;
@@ -14,26 +14,30 @@ const SIDE_BY_SIDE: usize = 16;
 /// The columns that stay in the second-level cache while others pass by.
 const PANEL: usize = 48;
 
-/// The columns of the result that one task fills.
-const TASK: usize = 2 * PANEL;
-
-/// The most values that all partial sums together may hold.
+/// The values that all partial sums together may hold, or a sixteenth of X if that is more.
 const PARTIAL_SUMS: usize = 1 << 20;
 
 pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
     let mut grams: Vec<_> =
         samples.chunks(SIDE_BY_SIDE).flat_map(|samples| lower_grams(x, samples)).collect();
-    grams.par_iter_mut().with_min_len(1 + (1 << 14) / x.columns().pow(2).max(1)).for_each(mirror);
+    grams.par_iter_mut().with_min_len(grain(x.columns() + 2)).for_each(mirror);
     grams
+}
+
+/// How many matrices of this side make a task worth a thread.
+fn grain(side: usize) -> usize {
+    1 + (1 << 16) / (side * side)
 }
 
 /// A few columns make too few tasks, so the rows are split into parts as well, whose sums are added in order.
 fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
     let size = x.columns() + 2;
     // More rows at a time mean fewer passes over the result, which matters once it has left the cache.
-    let height = if size <= 2 * TASK { 192 } else { 384 };
+    let height = if size <= 4 * PANEL { 192 } else { 384 };
     let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(height)).max().unwrap_or(0);
-    let parts = (PARTIAL_SUMS / (samples.len() * size * size)).min(steps / 4).clamp(1, 64);
+    let parts =
+        (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size)).min(steps / 4).clamp(1, 64);
+    let parts: usize = 1 << parts.ilog2();
     let columns: Vec<usize> = (0..size).collect();
     let sum_part = |scratch: &mut Scratch, part: usize| {
         let mut grams: Vec<_> = samples.iter().map(|_| zeros(size, size)).collect();
@@ -41,13 +45,13 @@ fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
             let share =
                 |sample: &Sample| sample.rows.len() * step / steps..sample.rows.len() * (step + 1) / steps;
             let slices: Vec<_> = samples.iter().map(|sample| sample.slice(share(sample))).collect();
-            add_step(x, &slices, &columns, scratch, &mut grams, parts >= 16);
+            add_step(x, &slices, &columns, scratch, &mut grams, parts >= 4 * rayon::current_num_threads());
         }
         grams
     };
     let sums: Vec<_> = (0..parts).into_par_iter().map_init(Scratch::default, sum_part).collect();
     let add = |mut total: Vec<DMatrix<f64>>, part: Vec<DMatrix<f64>>| {
-        total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+        total.par_iter_mut().zip(part).with_min_len(grain(size)).for_each(|(total, part)| *total += part);
         total
     };
     sums.into_iter().reduce(add).unwrap_or_default()
@@ -88,19 +92,11 @@ fn add_step(
             let columns = PANEL.min(size - first);
             Strips { cells: &cells[first * height + top * columns.next_multiple_of(width)..], columns }
         };
-        let tasks = gram.as_mut_slice().par_chunks_mut(TASK * size).enumerate();
+        let tasks = gram.as_mut_slice().par_chunks_mut(PANEL * size).enumerate();
         tasks.with_min_len(grain).with_max_len(grain).for_each(|(task, out)| {
-            let first = task * TASK;
-            for i in (first..size).step_by(PANEL) {
-                for j in (first..=i.min(first + TASK - 1)).step_by(PANEL) {
-                    tile::add_product(
-                        [panel(i), panel(j)],
-                        rows,
-                        i == j,
-                        &mut out[(j - first) * size + i..],
-                        size,
-                    );
-                }
+            let j = task * PANEL;
+            for i in (j..size).step_by(PANEL) {
+                tile::add_product([panel(i), panel(j)], rows, i == j, &mut out[i..], size);
             }
         });
     });

@@ -7,7 +7,6 @@ mod dense;
 mod descent;
 mod gram;
 mod sparse;
-mod tile;
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
@@ -33,9 +32,4 @@ impl Backend for Cpu {
     fn descend(&self, problems: &[Descent]) -> Result<Vec<DMatrix<f64>>> {
         Ok(problems.par_iter().map(descent::descend).collect())
     }
-}
-
-/// A matrix of zeros whose pages are touched only when they are used.
-fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
-    DMatrix::from_vec(rows, columns, vec![0.0; rows * columns])
 }

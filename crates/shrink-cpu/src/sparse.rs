@@ -5,10 +5,9 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{ColumnReader, Design, Sample};
+use shrink_core::linalg::zeros;
 use shrink_core::simd::add_scaled;
 use shrink_core::{Matrix, Result, vectorized};
-
-use crate::zeros;
 
 /// The rows that are turned from columns into rows at a time.
 const BLOCK: usize = 1 << 14;

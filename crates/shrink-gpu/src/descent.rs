@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{Curvature, Descent, Strength};
+use shrink_core::linalg::zeros;
 use shrink_core::{Backend, Precision, Result};
 use shrink_cpu::Cpu;
 use shrink_shaders::{BLOCK, Kernel};
 
 use crate::memory::Lease;
-use crate::{Gpu, pieces, zeros};
+use crate::{Gpu, pieces};
 
 /// The most problems in a dispatch.
 const BATCH: usize = 4096;

@@ -5,12 +5,13 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{Design, Sample};
+use shrink_core::linalg::zeros;
 use shrink_core::{Backend, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
 
 use crate::blocks::Source;
 use crate::product::{Block, Shape, Sums, stride};
-use crate::{Gpu, gram, pieces, zeros};
+use crate::{Gpu, gram, pieces};
 
 /// The longest side of a block, which keeps the tiles of a product within one dispatch.
 const SIDE: usize = 1 << 16;

@@ -7,11 +7,12 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::Result;
 use shrink_core::backend::Sample;
+use shrink_core::linalg::zeros;
 
 use crate::blocks::Source;
 use crate::memory::Lease;
 use crate::product::{Block, Shape, Sums, Totals, stride};
-use crate::{pieces, share, zeros};
+use crate::{pieces, share};
 
 /// The most columns in a panel, rows in a chunk and samples in a batch. They keep each dispatch short.
 const PANEL: usize = 4096;

@@ -26,7 +26,6 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nalgebra::DMatrix;
-use rayon::prelude::*;
 use shrink_core::backend::{Descent, Design};
 use shrink_core::{Backend, Device, Error, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
@@ -142,13 +141,4 @@ fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usiz
 /// One of `count` nearly equal parts of `0..length`.
 fn share(length: usize, index: usize, count: usize) -> Range<usize> {
     length * index / count..length * (index + 1) / count
-}
-
-/// A matrix of zeros. They are written, since adding to a page that was never touched makes it fault twice.
-fn zeros(rows: usize, columns: usize) -> DMatrix<f64> {
-    DMatrix::from_vec(
-        rows,
-        columns,
-        rayon::iter::repeat_n(0.0, rows * columns).with_min_len(1 << 18).collect(),
-    )
 }

@@ -7,7 +7,7 @@ use super::sample::Frame;
 use super::survey::{Group, Sums, survey};
 use crate::backend::Design;
 use crate::error::check_length;
-use crate::{Backend, Error, Precision, Problem, Result};
+use crate::{Backend, Error, Precision, Problem, Result, linalg};
 
 /// The weighted means and covariances of the predictors and the response.
 ///
@@ -141,25 +141,28 @@ impl Moments {
         }
 
         let size = columns + 1;
-        let mut cells = vec![0.0; size * size];
-        cells.par_chunks_mut(size).take(columns).enumerate().with_min_len(256).for_each(|(j, out)| {
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    for (part, (ratio, distance)) in present.iter().zip(&moved) {
-                        let (share, source) = (part.weight / weight, &part.covariance.as_slice()[j * size..]);
-                        let (ratio_j, distance_j) = (ratio[j], distance[j]);
-                        for (((out, cell), ratio), distance) in
-                            out.iter_mut().zip(source).zip(ratio).zip(distance)
-                        {
-                            *out += share * (cell * (ratio * ratio_j) + distance * distance_j);
+        let mut covariance = linalg::zeros(size, size);
+        covariance.as_mut_slice().par_chunks_mut(size).take(columns).enumerate().with_min_len(256).for_each(
+            |(j, out)| {
+                pulp::Arch::new().dispatch(
+                    #[inline(always)]
+                    || {
+                        for (part, (ratio, distance)) in present.iter().zip(&moved) {
+                            let (share, source) =
+                                (part.weight / weight, &part.covariance.as_slice()[j * size..]);
+                            let (ratio_j, distance_j) = (ratio[j], distance[j]);
+                            for (((out, cell), ratio), distance) in
+                                out.iter_mut().zip(source).zip(ratio).zip(distance)
+                            {
+                                *out += share * (cell * (ratio * ratio_j) + distance * distance_j);
+                            }
                         }
-                    }
-                },
-            )
-        });
+                    },
+                )
+            },
+        );
         let rows = present.iter().map(|part| part.rows).sum();
-        Self { rows, weight, frame, mean, covariance: DMatrix::from_vec(size, size, cells) }
+        Self { rows, weight, frame, mean, covariance }
     }
 
     /// For each column, the factor that takes this frame's units to those of `frame`, and the mean in `frame`.

@@ -124,7 +124,7 @@ impl Sample<'_> {
         pulp::Arch::new().dispatch(
             #[inline(always)]
             || {
-                if row_step != 1 && width % 4 == 0 && last - first + 1 == columns.len() {
+                if row_step != 1 && width.is_multiple_of(4) && last - first + 1 == columns.len() {
                     return self.gather_rows(values, row_step, first..last + 1, width, out);
                 }
                 for (strip, columns) in out.chunks_mut(height * width).zip(columns.chunks(width)) {
@@ -260,16 +260,20 @@ impl<'a> ColumnReader<'a> {
     pub fn visit(&self, column: usize, mut visit: impl FnMut(usize, f64)) {
         let sample = &self.sample;
         if column >= self.x.columns() {
-            return sample
-                .rows
-                .iter()
-                .enumerate()
-                .for_each(|(k, &row)| visit(k, sample.trailing(column, row)));
+            for (k, &row) in sample.rows.iter().enumerate() {
+                visit(k, sample.trailing(column, row));
+            }
+            return;
         }
         let (scale, shift) = sample.frame.terms(column);
-        self.visit_raw(column, !self.is_sparse(column), |k, row, value| {
-            visit(k, (value * scale - shift) * sample.root(row));
-        });
+        self.visit_raw(
+            column,
+            !self.is_sparse(column),
+            #[inline(always)]
+            |k, row, value| {
+                visit(k, (value * scale - shift) * sample.root(row));
+            },
+        );
     }
 
     /// Visits (k, row, value) of a predictor as it is stored; with `zeros`, the cells that are not stored too.
@@ -280,17 +284,26 @@ impl<'a> ColumnReader<'a> {
             return rows.iter().enumerate().for_each(|(k, &row)| visit(k, row, self.x.get(row, column)));
         };
         let mut next = if zeros { 0 } else { usize::MAX };
-        sparse.visit(column, self.span.clone(), |row, value| {
-            let offset = row - self.span.start;
-            let k = self.positions.get(offset).map_or(offset, |&k| k as usize);
-            if k != Self::ABSENT as usize {
-                if zeros {
-                    (next..k).for_each(|k| visit(k, rows[k], 0.0));
-                    next = k + 1;
+        sparse.visit(
+            column,
+            self.span.clone(),
+            #[inline(always)]
+            |row, value| {
+                let offset = row - self.span.start;
+                let k = self.positions.get(offset).map_or(offset, |&k| k as usize);
+                if k != Self::ABSENT as usize {
+                    if zeros {
+                        for (k, &row) in (next..).zip(&rows[next..k]) {
+                            visit(k, row, 0.0);
+                        }
+                        next = k + 1;
+                    }
+                    visit(k, row, value);
                 }
-                visit(k, row, value);
-            }
-        });
-        (next..rows.len()).for_each(|k| visit(k, rows[k], 0.0));
+            },
+        );
+        for (k, &row) in rows.iter().enumerate().skip(next) {
+            visit(k, row, 0.0);
+        }
     }
 }

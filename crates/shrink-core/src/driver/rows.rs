@@ -76,19 +76,26 @@ impl Training<'_> {
     /// Some `columns` of Z or, last, the response, as vectors of length 1 side by side. Constants give zeros.
     pub fn dense_columns(&self, columns: &[usize]) -> Result<DMatrix<f64>> {
         let (x, sample) = (self.problem()?.x(), self.sample()?);
-        let (n, width) = (sample.rows.len(), columns.len().next_multiple_of(4));
-        let (mut cells, mut roots) = (vec![0.0; n * width], vec![0.0; n]);
-        if width > 0 {
-            sample.gather(x, columns, width, &mut cells);
-        }
+        let (n, mut out) = (sample.rows.len(), linalg::zeros(sample.rows.len(), columns.len()));
+        let mut roots = vec![0.0; n];
         sample.gather(x, &[x.columns() + 1], 1, &mut roots);
-        let cells = linalg::row_major(&cells, n, width);
-        let mut out = DMatrix::zeros(n, columns.len());
-        for (c, (out, &j)) in out.as_mut_slice().chunks_mut(n).zip(columns).enumerate() {
-            let scale = if self.norm[j] > 0.0 { (self.norm[j] * self.weight.sqrt()).recip() } else { 0.0 };
-            for ((out, cell), root) in out.iter_mut().zip(cells.col(c).iter()).zip(&roots) {
-                *out = (cell - self.centre[j] * root) * scale;
+        if x.dense().is_none_or(|dense| dense.row_step == 1) {
+            sample.gather(x, columns, 1, out.as_mut_slice());
+        } else {
+            // A row-major matrix is read a cache line of each row at a time.
+            let mut cells = vec![0.0; 8 * n];
+            for (columns, out) in columns.chunks(8).zip(out.as_mut_slice().chunks_mut(8 * n)) {
+                sample.gather(x, columns, 8, &mut cells);
+                for (c, out) in out.chunks_mut(n).enumerate() {
+                    out.iter_mut().zip(cells.as_chunks::<8>().0).for_each(|(out, row)| *out = row[c]);
+                }
             }
+        }
+        for (out, &j) in out.as_mut_slice().chunks_mut(n).zip(columns) {
+            let scale = if self.norm[j] > 0.0 { (self.norm[j] * self.weight.sqrt()).recip() } else { 0.0 };
+            out.iter_mut()
+                .zip(&roots)
+                .for_each(|(cell, root)| *cell = (*cell - self.centre[j] * root) * scale);
         }
         Ok(out)
     }

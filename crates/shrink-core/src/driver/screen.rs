@@ -8,6 +8,7 @@ use super::certify::{Points, Target, column};
 use super::rows::ranges;
 use crate::Result;
 use crate::backend::{Frame, Sample, Term};
+use crate::simd::largest;
 
 /// The most products of a residual and a column to hold at a time.
 const CELLS: usize = 1 << 20;
@@ -45,54 +46,64 @@ impl<'a> Check<'a> {
         })
     }
 
-    /// Reads rows `first..` of the products of all residuals with the columns `start..` of U, in the `shared` frame.
-    fn read(
-        &mut self,
-        shared: &Frame,
-        products: &DMatrix<f64>,
-        (first, start): (usize, usize),
-        sums: &[(f64, f64)],
-    ) {
-        let training = self.training;
-        let mut gradient = vec![0.0; self.targets.len()];
-        let longest = sums.iter().fold(0f64, |longest, &(_, length)| longest.max(length));
-        let rounding = f64::EPSILON * (training.count as f64).sqrt() * longest;
-        for (at, j) in (start..start + products.ncols()).enumerate() {
-            let term = training.term(j);
-            if term.is_absent() {
-                continue;
-            }
-            let ratio = shared.scale[j] / training.frame.scale[j];
-            let centre =
-                (training.frame.shift[j] - shared.shift[j]) * shared.scale[j] + training.centre[j] * ratio;
-            let inverse = (training.norm[j] * ratio).recip();
-            for ((gradient, product), (sum, _)) in
-                gradient.iter_mut().zip(&column(products, at)[first..]).zip(sums)
-            {
-                *gradient = (product - centre * sum) * inverse;
-            }
-            // The shared frame may suit these rows badly. A column that its rounding leaves in doubt counts as a
-            // violator, and so is checked exactly in the working set.
-            let doubt = rounding * (centre * inverse).abs();
-            let mut entry = expected_entry(term, self.targets, &gradient);
-            for ((kkt, target), gradient) in self.kkt.iter_mut().zip(self.targets).zip(&gradient) {
-                let excess = outward(term, *gradient) + doubt - target.strength.l1 * term.lasso;
-                if excess > 0.0 || gradient.is_nan() {
-                    entry =
-                        entry.max((outward(term, *gradient) + doubt) / term.lasso).max(target.strength.l1);
-                    if !self.inside[j] {
-                        *kkt = kkt.max(if gradient.is_nan() {
-                            1.0
+    /// Reads this check's rows of the products of all residuals with the columns `start..` of U.
+    fn read(&mut self, pass: &Pass, first: usize, products: &DMatrix<f64>, start: usize) {
+        const TASK: usize = 2048;
+        let Self { training, targets, inside, .. } = self;
+        let (sums, lengths) = (&pass.sums[first..][..targets.len()], &pass.lengths[first..][..targets.len()]);
+        let rounding = f64::EPSILON * (training.count as f64).sqrt() * largest(lengths);
+        let l1: Vec<f64> = targets.iter().map(|target| target.strength.l1).collect();
+        let read_some = |(task, entries): (usize, &mut [f32])| {
+            let (mut gradient, mut kkt) = (vec![0.0; l1.len()], vec![0f64; l1.len()]);
+            for (at, entry) in (task * TASK..).zip(entries) {
+                let (j, products) = (start + at, &column(products, at)[first..]);
+                let term = training.term(j);
+                if term.is_absent() {
+                    continue;
+                }
+                // From the shared frame to this training set's standardized column.
+                let ratio = pass.frame.scale[j] / training.frame.scale[j];
+                let centre = (training.frame.shift[j] - pass.frame.shift[j]) * pass.frame.scale[j]
+                    + training.centre[j] * ratio;
+                let inverse = (training.norm[j] * ratio).recip();
+                // The shared frame may suit these rows badly. A column that its rounding leaves in doubt counts as
+                // a violator, and so is checked exactly in the working set.
+                let (doubt, mut clear) = (rounding * (centre * inverse).abs(), true);
+                for (((gradient, product), sum), l1) in gradient.iter_mut().zip(products).zip(sums).zip(&l1) {
+                    *gradient = (product - centre * sum) * inverse;
+                    clear &= gradient.abs() + doubt <= l1 * term.lasso;
+                }
+                let mut expected = expected_entry(term, &l1, &gradient);
+                for ((kkt, target), &gradient) in
+                    kkt.iter_mut().zip(*targets).zip(if clear { &[] } else { &gradient[..] })
+                {
+                    let size = if gradient.is_nan() { f64::MAX } else { outward(term, gradient) + doubt };
+                    let excess = size - target.strength.l1 * term.lasso;
+                    if excess > 0.0 {
+                        expected = expected.max(size / term.lasso);
+                        *kkt = kkt.max(if inside[j] {
+                            0.0
                         } else {
                             excess / (training.unit[j] * target.kkt_scale)
                         });
                     }
                 }
+                *entry = ((expected / training.l1_unit()) as f32).min(f32::MAX);
             }
-            self.entries[j] =
-                if gradient[0].is_nan() { f32::MAX } else { (entry / training.l1_unit()) as f32 };
+            kkt
+        };
+        let tasks = self.entries[start..][..products.ncols()].par_chunks_mut(TASK).enumerate();
+        for kkt in tasks.map(read_some).collect::<Vec<_>>() {
+            self.kkt.iter_mut().zip(kkt).for_each(|(worst, kkt)| *worst = worst.max(kkt));
         }
     }
+}
+
+/// What the checks of one pass share: the frame of X, and the sum and the length of every residual.
+struct Pass<'a> {
+    frame: &'a Frame,
+    sums: Vec<f64>,
+    lengths: Vec<f64>,
 }
 
 /// The size of a gradient, if the bounds let the coefficient follow it away from zero.
@@ -105,9 +116,9 @@ pub(super) fn outward(term: Term, gradient: f64) -> f64 {
 
 /// The l1 at which |gradient| meets l1 · lasso, if it stays as it is or carries on along its recent line.
 #[inline]
-fn expected_entry(term: Term, targets: &[Target], gradient: &[f64]) -> f64 {
-    let (last, earlier) = (targets.len() - 1, targets.len().saturating_sub(5));
-    let (l1, run) = (targets[last].strength.l1, targets[earlier].strength.l1 - targets[last].strength.l1);
+fn expected_entry(term: Term, l1: &[f64], gradient: &[f64]) -> f64 {
+    let (last, earlier) = (l1.len() - 1, l1.len().saturating_sub(5));
+    let (l1, run) = (l1[last], l1[earlier] - l1[last]);
     let still = outward(term, gradient[last]) / term.lasso;
     if run <= 0.0 {
         return still;
@@ -127,28 +138,29 @@ pub(super) fn run(checks: &mut [&mut Check]) -> Result<()> {
     let rows = if checks.len() == 1 { lead.rows.get() } else { problem.rows() };
     let mut residuals = DMatrix::zeros(rows.len(), checks.iter().map(|check| check.targets.len()).sum());
     let mut firsts = Vec::new();
-    let mut sums: Vec<(f64, f64)> = Vec::new();
+    let mut pass = Pass { frame: &lead.frame, sums: Vec::new(), lengths: Vec::new() };
     for check in &*checks {
         let (own, weighted) = (check.training.rows.get(), check.training.problem()?);
         let positions: Vec<usize> = own.iter().map(|row| rows.partition_point(|other| other < row)).collect();
         let roots: Vec<f64> = own.iter().map(|&row| weighted.weight(row).sqrt()).collect();
         let scale = check.training.weight.sqrt().recip();
-        firsts.push(sums.len());
+        firsts.push(pass.sums.len());
         for source in check.residuals.column_iter() {
-            let mut out = residuals.column_mut(sums.len());
+            let mut out = residuals.column_mut(pass.sums.len());
             (positions.iter().zip(&roots).zip(source.iter()))
                 .for_each(|((&at, root), r)| out[at] = root * r * scale);
-            sums.push((out.sum(), source.norm()));
+            pass.sums.push(out.sum());
+            pass.lengths.push(source.norm());
         }
     }
     // Each training set has weights of its own, so they go with its residuals.
     let sample = Sample { roots: None, ..problem.sample(rows, &lead.frame) };
     for range in ranges(problem.x().columns(), (CELLS / residuals.ncols()).max(1024)) {
         let products = design.correlate(sample, range.clone(), &residuals)?;
-        checks.par_iter_mut().zip(&firsts).for_each(|(check, &first)| {
-            let sums = &sums[first..first + check.targets.len()];
-            check.read(&lead.frame, &products, (first, range.start), sums);
-        });
+        checks
+            .par_iter_mut()
+            .zip(&firsts)
+            .for_each(|(check, &first)| check.read(&pass, first, &products, range.start));
     }
     Ok(())
 }

@@ -249,6 +249,11 @@ impl<'a> Training<'a> {
         self.count
     }
 
+    /// The sum of the weights as they were given, which is the number of rows if none were.
+    pub fn total_weight(&self) -> f64 {
+        self.weight * self.problem.map_or(1.0, |problem| problem.weight_unit)
+    }
+
     /// The rows, ascending.
     pub fn rows(&self) -> &[usize] {
         self.rows.get()
@@ -290,8 +295,7 @@ impl<'a> Training<'a> {
 
     /// What λα and λ(1 − α) are divided by to give l1 and l2 in the data's units.
     fn divisors(&self) -> (f64, f64) {
-        let (settings, n) =
-            (self.engine.settings, self.weight * self.problem.map_or(1.0, |problem| problem.weight_unit));
+        let (settings, n) = (self.engine.settings, self.total_weight());
         match settings.lambda_scale {
             LambdaScale::Textbook => (2.0 * n, n),
             LambdaScale::Glmnet => (1.0, if settings.scale_response { self.response_scale() } else { 1.0 }),

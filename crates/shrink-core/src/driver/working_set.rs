@@ -82,7 +82,7 @@ impl WorkingSet {
     /// The gradients Zᵀr and the residuals r = y − Zβ, for each column of `beta`.
     pub fn gradients(&self, beta: &DMatrix<f64>) -> (DMatrix<f64>, DMatrix<f64>) {
         let models: Vec<usize> = (0..beta.ncols()).collect();
-        let three = |models: &[usize]| {
+        let few = |models: &[usize]| {
             let residual = |&i: &usize| self.columns.subtract(&self.response, column(beta, i));
             let residuals: Vec<Residual> = models.iter().map(residual).collect();
             let gradients = self.columns.correlate(&residuals);
@@ -91,7 +91,7 @@ impl WorkingSet {
                 residuals.into_iter().flat_map(|residual| residual.into_values(&self.columns)).collect(),
             )
         };
-        let (gradients, residuals): (Vec<Vec<f64>>, Vec<Vec<f64>>) = models.par_chunks(3).map(three).unzip();
+        let (gradients, residuals): (Vec<Vec<f64>>, Vec<Vec<f64>>) = models.par_chunks(4).map(few).unzip();
         let matrix =
             |rows: usize, parts: Vec<Vec<f64>>| DMatrix::from_vec(rows, beta.ncols(), parts.concat());
         (matrix(beta.nrows(), gradients), matrix(self.response.len(), residuals))

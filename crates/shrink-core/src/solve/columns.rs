@@ -150,7 +150,7 @@ impl Columns {
 
     /// out[c][i] = z_{which[i]} · vector(c) for dense columns, as far as out[c] is long.
     ///
-    /// Four columns meet three vectors at a time, so that each value loaded serves several products.
+    /// Four columns meet two vectors at a time, so that each value loaded serves several products.
     #[inline(always)]
     pub(crate) fn dense_block<'a, S: Simd>(
         &self,
@@ -165,9 +165,8 @@ impl Columns {
         let vector = |c: usize| vector(c.min(count - 1));
         for i in (0..which.len()).step_by(4) {
             let columns = [column(i), column(i + 1), column(i + 2), column(i + 3)];
-            for (out, c) in out.chunks_mut(3).zip((0..).step_by(3)) {
-                let products =
-                    dots(simd, [vector(c), vector(c + 1), vector(c + 2)], columns, self.ones.len());
+            for (out, c) in out.chunks_mut(2).zip((0..).step_by(2)) {
+                let products = dots(simd, [vector(c), vector(c + 1)], columns, self.ones.len());
                 for (out, products) in out.iter_mut().zip(products) {
                     out.iter_mut().skip(i).zip(products).for_each(|(out, product)| *out = product);
                 }

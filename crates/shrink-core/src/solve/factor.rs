@@ -5,11 +5,12 @@ use crate::backend::Curvature;
 use crate::simd::{Simd, add_scaled, dot, dots};
 use crate::vectorized;
 
-/// A column whose squared pivot is smaller counts as a combination of those before it. The diagonal of G is 1.
-const DEPENDENT: f64 = 1e-12;
+/// A column with a smaller squared pivot waits until the others have joined, which keeps the factor as well
+/// conditioned as the columns allow. The diagonal of G is 1.
+const WEAK: f64 = 1e-4;
 
-/// The least squared pivot that rounding leaves any meaning.
-const FLOOR: f64 = 16.0 * f64::EPSILON;
+/// The rounding error of an entry of G, with a margin.
+const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 /// Columns appended together, so that the factor is read once for all of them.
 const BLOCK: usize = 12;
@@ -30,7 +31,7 @@ pub(crate) struct Entrants<'a> {
     pub columns: &'a [usize],
     /// What is added to the diagonal entry of a column.
     pub shift: &'a dyn Fn(usize) -> f64,
-    /// Whether a dependent column joins all the same, with a pivot at the floor. The next Newton step is then long,
+    /// Whether a dependent column joins all the same, with a pivot the size of its own error. The next Newton step is then long,
     /// and runs along the direction in which the fit does not change.
     pub force: bool,
 }
@@ -62,20 +63,32 @@ impl Factor {
                      members: &'a mut Vec<usize>,
                      room: &'a mut Workspace|
          -> () {
-            for columns in entrants.columns.chunks(BLOCK) {
-                factor.append_block(simd, curvature, Entrants { columns, ..entrants }, members, room);
+            let (mut weak, mut waiting) = (Vec::new(), Some(Vec::new()));
+            for pass in 0..2 {
+                for columns in if pass == 0 { entrants.columns } else { &weak }.chunks(BLOCK) {
+                    factor.append_block(
+                        simd,
+                        curvature,
+                        Entrants { columns, ..entrants },
+                        (members, &mut waiting),
+                        room,
+                    );
+                }
+                weak = waiting.take().unwrap_or_default();
             }
         })
     }
 
     /// A new row is y = L⁻¹ G[members, j], and its pivot is √(G[j, j] + shift − yᵀy).
+    ///
+    /// Weak columns go to `waiting` if there is such a list, and otherwise join unless they are dependent.
     #[inline(always)]
     fn append_block<S: Simd>(
         &mut self,
         simd: S,
         curvature: Curvature,
         entrants: Entrants,
-        members: &mut Vec<usize>,
+        (members, waiting): (&mut Vec<usize>, &mut Option<Vec<usize>>),
         room: &mut Workspace,
     ) {
         let old = members.len();
@@ -87,9 +100,9 @@ impl Factor {
         new.iter_mut().zip(old + 1..).for_each(|(row, length)| row.resize(length, 0.0));
         curvature.block(simd, (members, entrants.columns), new, room);
         for top in (0..old).step_by(4) {
-            let (threes, rest) = new.as_chunks_mut::<3>();
-            for [a, b, c] in threes {
-                forward_four(simd, rows, &self.inverse, (0, top), [a, b, c]);
+            let (pairs, rest) = new.as_chunks_mut::<2>();
+            for [a, b] in pairs {
+                forward_four(simd, rows, &self.inverse, (0, top), [a, b]);
             }
             for a in rest {
                 forward_four(simd, rows, &self.inverse, (0, top), [a]);
@@ -104,15 +117,26 @@ impl Factor {
             }
             let shift = (entrants.shift)(members[next]);
             let pivot = row[next] + shift - dot(simd, &row[..next], row);
-            if pivot > DEPENDENT || entrants.force {
-                row[next] = pivot.max(FLOOR).sqrt();
+            // With x the combination of members that is nearest to this column, the pivot's error grows as 1 + ‖x‖².
+            let noise = match waiting {
+                _ if pivot > WEAK => 0.0,
+                Some(_) => f64::INFINITY,
+                None => {
+                    let mut nearest = row[..next].to_vec();
+                    backward(simd, rows, &self.inverse, &mut nearest);
+                    ROUNDING * (1.0 + dot(simd, &nearest, &nearest))
+                }
+            };
+            if pivot > noise || (entrants.force && waiting.is_none()) {
+                row[next] = pivot.max(noise).sqrt();
                 self.inverse.push(1.0 / row[next]);
                 self.shifts.push(shift);
                 next += 1;
             } else {
                 later[1..].iter_mut().for_each(|row| _ = row.remove(next));
                 later.rotate_left(1);
-                members.remove(next);
+                let refused = members.remove(next);
+                waiting.iter_mut().for_each(|waiting| waiting.push(refused));
             }
         }
     }
@@ -164,26 +188,30 @@ impl Factor {
             for top in (first..rows.len()).step_by(4) {
                 forward_four(simd, rows, inverse, (first, top), [values]);
             }
-            for top in (0..rows.len()).step_by(4).rev() {
-                let (above, four) = values.split_at_mut(top);
-                let rows = &rows[top..rows.len().min(top + 4)];
-                for (i, row) in rows.iter().enumerate().rev() {
-                    let value = four[i] * inverse[top + i];
-                    four[i] = value;
-                    (0..i).for_each(|t| four[t] -= value * row[top + t]);
-                }
-                match rows {
-                    [a, b, c, d] => {
-                        add_scaled(simd, above, [-four[0], -four[1], -four[2], -four[3]], [a, b, c, d])
-                    }
-                    _ => {
-                        for (row, value) in rows.iter().zip(four) {
-                            add_scaled(simd, above, [-*value], [row]);
-                        }
-                    }
+            backward(simd, rows, inverse, values);
+        })
+    }
+}
+
+/// Replaces `values` with L⁻ᵀ · values.
+#[inline(always)]
+fn backward<S: Simd>(simd: S, rows: &[Vec<f64>], inverse: &[f64], values: &mut [f64]) {
+    for top in (0..rows.len()).step_by(4).rev() {
+        let (above, four) = values.split_at_mut(top);
+        let rows = &rows[top..rows.len().min(top + 4)];
+        for (i, row) in rows.iter().enumerate().rev() {
+            let value = four[i] * inverse[top + i];
+            four[i] = value;
+            (0..i).for_each(|t| four[t] -= value * row[top + t]);
+        }
+        match rows {
+            [a, b, c, d] => add_scaled(simd, above, [-four[0], -four[1], -four[2], -four[3]], [a, b, c, d]),
+            _ => {
+                for (row, value) in rows.iter().zip(four) {
+                    add_scaled(simd, above, [-*value], [row]);
                 }
             }
-        })
+        }
     }
 }
 

@@ -253,11 +253,9 @@ impl Solver {
         }
         let before = self.newton.free().len();
         self.newton.admit(hessian(task, &self.terms), columns, false);
-        let mut admitted = self.newton.free()[before..].iter().peekable();
+        self.newton.free()[before..].iter().for_each(|&j| self.side[j] = 1.0);
         for &(j, pull) in &self.entrants {
-            if admitted.next_if_eq(&&j).is_some() {
-                self.side[j] = side_of(self.beta[j], pull);
-            }
+            self.side[j] *= side_of(self.beta[j], pull);
         }
         self.newton.free().len() > before
     }
@@ -265,8 +263,10 @@ impl Solver {
     /// Frees the strongest entrant although it depends on the free columns, unless its pull may be mere rounding.
     /// The next step then trades it against them until one reaches the end of its piece.
     fn force(&mut self, task: Task, noise: f64) -> bool {
+        // Without l1 there is nothing to gain from such a trade, so rounding is the likelier cause.
+        let margin = if task.strength.l1 > 0.0 { 8.0 } else { 1e4 };
         let strongest = self.entrants.iter().max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
-        let Some(&(j, pull)) = strongest.filter(|(_, pull)| pull.abs() > 8.0 * noise) else {
+        let Some(&(j, pull)) = strongest.filter(|(_, pull)| pull.abs() > margin * noise) else {
             return false;
         };
         self.renew(task);
@@ -377,7 +377,7 @@ fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
     let size = free.len() + more.len();
     size > 500
         && (size > 2 * columns.ones.len()
-            || size * size > 40 * (columns.stored(free) + columns.stored(more))
+            || size * size > 16 * (columns.stored(free) + columns.stored(more))
             || !(task.fits)(size))
 }
 

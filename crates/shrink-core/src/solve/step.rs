@@ -48,7 +48,14 @@ impl Step {
         }
         let first = self.stops.iter().fold(1f64, |first, stop| first.min(stop.1));
         // Entrants that set off the wrong way spoil the direction, and cost nothing to take out again.
-        let lengths = [1.0, 0.5, 0.25, 0.1, 0.03].into_iter().take(if first == 0.0 { 1 } else { 5 });
+        let mut trials = if first == 0.0 { 1 } else { 5 };
+        // A direction with next to no curvature is so long that coming back from its far end would lose all digits.
+        if first < 1.0
+            && inner(&self.direction, &self.residual) < 1e-8 * inner(&self.direction, &self.direction)
+        {
+            trials = 0;
+        }
+        let lengths = [1.0, 0.5, 0.25, 0.1, 0.03].into_iter().take(trials);
         for length in lengths.take_while(|&length| length > first) {
             let slope = self.stop_at(length, free);
             hessian.curvature.multiply(

@@ -213,23 +213,12 @@ impl Options {
         let divisor = match (self.are_lambdas, self.settings.lambda_scale) {
             (false, _) => 1.0,
             (true, LambdaScale::Glmnet) => whole.response_scale(),
-            (true, LambdaScale::Textbook) => total_weight(whole)?,
+            (true, LambdaScale::Textbook) => whole.total_weight(),
         };
         let k = |penalty: &f64| match penalty / divisor {
             f64::INFINITY => Err(Error::Overflow { what: "the k of that lambda" }),
             k => Ok(k.abs()),
         };
         self.penalties.as_ref().map(|penalties| penalties.iter().map(k).collect()).transpose()
-    }
-}
-
-/// Σw with the weights as they were given, read off the textbook's λmax = 2 · Σw · s_y · max |Zᵀy|.
-fn total_weight(whole: &Training) -> Result<f64> {
-    match whole.linear().iter().fold(0.0, |most, value| value.abs().max(most)) {
-        0.0 => Err(Error::Unsupported(
-            "no predictor is correlated with the response, so every lambda gives the same fit; give k instead"
-                .to_owned(),
-        )),
-        steepest => Ok(whole.grid(1.0)?[0] / whole.response_scale() / steepest / 2.0),
     }
 }

@@ -3,9 +3,10 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch, recommended_block_size};
 use faer::linalg::svd::{self, ComputeSvdVectors::Full};
-use faer::{ColMut, Mat, MatMut, MatRef, Par};
+use faer::{ColMut, Mat, MatRef, Par};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
+use shrink_core::linalg::view_mut;
 use shrink_core::{Error, Result};
 
 /// The most values that the triangles of all parts together should hold.
@@ -62,9 +63,4 @@ pub(super) fn svd(matrix: MatRef<f64>) -> Result<(DMatrix<f64>, Vec<f64>, DMatri
     )
     .map_err(|_| Error::Overflow { what: "a product of columns" })?;
     Ok((left, values, right))
-}
-
-fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
-    let (rows, columns) = matrix.shape();
-    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
 }

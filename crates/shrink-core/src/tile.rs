@@ -1,10 +1,10 @@
 //! The register-tiled product of strips, which does nearly all the arithmetic on dense data.
 //!
 //! A strip is one vector's width of columns that lie row after row, as
-//! [`Sample::gather`](shrink_core::backend::Sample::gather) writes them.
+//! [`Sample::gather`](crate::backend::Sample::gather) writes them.
 
-use shrink_core::simd::Simd;
-use shrink_core::vectorized;
+use crate::simd::Simd;
+use crate::vectorized;
 
 /// The number of columns in a strip on this processor.
 pub fn width() -> usize {
@@ -19,7 +19,7 @@ impl Scratch {
     /// Room for `length` values, holding whatever was there before.
     pub fn get(&mut self, length: usize) -> &mut [f64] {
         if self.0.len() < length + 8 {
-            self.0 = vec![0.0; length + length / 16 + 8];
+            self.0 = crate::linalg::zeros(length + length / 16 + 8, 1).data.into();
         }
         let skip = self.0.as_ptr().align_offset(64).min(8);
         &mut self.0[skip..skip + length]
@@ -29,7 +29,9 @@ impl Scratch {
 /// Strips that lie one after another, and the number of columns in them.
 #[derive(Clone, Copy)]
 pub struct Strips<'a> {
+    /// The strips.
     pub cells: &'a [f64],
+    /// The columns in use.
     pub columns: usize,
 }
 
