@@ -19,7 +19,7 @@
 //!
 //! | feature | gives |
 //! |---|---|
-//! | `cpu` (default) | [`ElasticNet`] and [`Backend`], on the CPU |
+//! | `cpu` (default) | [`Backend`] on the CPU, and [`ElasticNet`], [`Ridge`], [`Pcr`], [`Selection`] and [`Comparison`] on it |
 //! | `gpu` | `Backend::gpu`, and the GPU for large work under [`Backend::auto`] |
 //!
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and has the same bits at any number of threads.
@@ -40,7 +40,7 @@ pub use shrink_cv::{
 };
 #[cfg(feature = "gpu")]
 pub use shrink_gpu::{Adapter, Gpu, Options as GpuOptions, adapters};
-pub use shrink_stats::{pcr, ridge, subset};
+pub use shrink_stats::{compare, pcr, ridge, subset};
 
 #[cfg(feature = "cpu")]
 pub use crate::backend::Backend;
@@ -49,9 +49,33 @@ pub use crate::backend::Backend;
 #[cfg(feature = "cpu")]
 pub type ElasticNet = shrink_core::ElasticNet<Backend>;
 
+/// Ridge with its standard errors and tests, and the rules that choose its penalty. See [`ridge::Ridge`].
+///
+/// ```
+/// # let x = shrink::nalgebra::DMatrix::from_fn(50, 3, |i, j| ((i * (j + 3)) as f64).sin());
+/// # let y: Vec<f64> = (0..50).map(|i| x[(i, 0)] + (i as f64).cos()).collect();
+/// let choice = shrink::Ridge::new().fit(&shrink::Problem::new(&x, &y)?)?;
+/// assert!(choice.k > 0.0);
+/// # Ok::<(), shrink::Error>(())
+/// ```
+#[cfg(feature = "cpu")]
+pub type Ridge = ridge::Ridge<Backend>;
+
+/// Principal-component regression. See [`pcr::Pcr`].
+#[cfg(feature = "cpu")]
+pub type Pcr = pcr::Pcr<Backend>;
+
+/// Best-subset, forward and backward selection. See [`subset::Selection`].
+#[cfg(feature = "cpu")]
+pub type Selection = subset::Selection<Backend>;
+
+/// The comparison of methods on the same folds. See [`compare::Comparison`].
+#[cfg(feature = "cpu")]
+pub type Comparison = compare::Comparison<Backend>;
+
 /// What nearly every program needs.
 pub mod prelude {
     #[cfg(feature = "cpu")]
-    pub use crate::{Backend, ElasticNet};
+    pub use crate::{Backend, Comparison, ElasticNet, Pcr, Ridge, Selection};
     pub use crate::{CrossValidate, Estimator, Folds, Matrix, Measure, Problem, Resampling, Validation};
 }
