@@ -4,12 +4,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::values::{Assignment, Grid, assignment, lambdas, steps};
+use crate::values::{Assignment, Grid, assignment, lambdas, single, steps};
 
 const EXAMPLES: &str = "\
 Examples:
   shrink cv example:credit --target Balance --alpha 0,0.5,1
-  shrink fit prices.csv --target price --drop id --lambda 10,1,0.1 --json";
+  shrink fit prices.csv --target price --drop id --lambda 10,1,0.1 --json
+  shrink compare example:credit --target Balance
+
+`shrink COMMAND --help` lists the flags of a command.";
 
 /// Exact ridge, lasso and elastic-net regression.
 #[derive(Parser)]
@@ -31,9 +34,17 @@ pub enum Command {
     #[command(allow_negative_numbers = true)]
     Ridge(crate::ridge::Arguments),
     /// Regress on principal components
+    #[command(allow_negative_numbers = true)]
     Pcr(crate::pcr::Arguments),
     /// Select a subset of the predictors for least squares
+    #[command(allow_negative_numbers = true)]
     Subset(crate::subset::Arguments),
+    /// See how a model's coefficients and error vary, by resampling
+    #[command(allow_negative_numbers = true)]
+    Bootstrap(crate::bootstrap::Arguments),
+    /// Compare least squares, ridge, lasso, elastic net, PCR and subset selection on the same folds
+    #[command(allow_negative_numbers = true)]
+    Compare(crate::compare::Arguments),
     /// List the graphics adapters
     Devices,
 }
@@ -42,12 +53,8 @@ pub enum Command {
 pub struct Fit {
     #[command(flatten)]
     pub data: Data,
-    /// The mix of the penalty: 0 is ridge, 1 is the lasso
-    #[arg(long, default_value_t = 1.0, help_heading = "Model")]
-    pub alpha: f64,
-    /// Relax the fit: 1 is the penalised model, 0 is least squares on the predictors it selects
-    #[arg(long, default_value_t = 1.0, help_heading = "Model")]
-    pub gamma: f64,
+    #[command(flatten)]
+    pub mix: Mix,
     /// Give each model's degrees of freedom, AIC and BIC
     #[arg(long, help_heading = "Model")]
     pub criteria: bool,
@@ -55,6 +62,17 @@ pub struct Fit {
     pub model: Model,
     #[command(flatten)]
     pub run: Run,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct Mix {
+    /// The mix of the penalty: 0 is ridge, 1 is the lasso
+    #[arg(long, default_value_t = 1.0, value_parser = single)]
+    pub alpha: f64,
+    /// Relax the fit: 1 is the penalised model, 0 is least squares on the predictors it selects
+    #[arg(long, default_value_t = 1.0, value_parser = single)]
+    pub gamma: f64,
 }
 
 #[derive(Args)]
@@ -77,6 +95,9 @@ pub struct Cv {
     /// Also estimate the tuned model's error honestly, by tuning again inside each fold
     #[arg(long, help_heading = "Validation")]
     pub nested: bool,
+    /// With --nested, tune by this many folds inside each fold [default: the outer scheme]
+    #[arg(long, value_name = "K", requires = "nested", help_heading = "Validation")]
+    pub inner_folds: Option<usize>,
     /// Add each row's held-out prediction to the JSON
     #[arg(long, requires = "json", help_heading = "Validation")]
     pub out_of_fold: bool,
@@ -178,7 +199,7 @@ pub struct Validation {
     /// The number of folds
     #[arg(long, value_name = "K", default_value_t = 10, conflicts_with_all = ["fold_column", "holdout", "leave_one_out"])]
     pub folds: usize,
-    /// Seeds the random folds
+    /// Seeds everything that is random
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
     /// Draw random folds this many times
@@ -237,7 +258,7 @@ pub struct Run {
     /// The GPU's arithmetic. The answer is certified in f64 either way
     #[arg(long, value_enum, default_value_t = GpuPrecision::Auto)]
     pub gpu_precision: GpuPrecision,
-    /// Part of the name of the adapter to use, as `shrink devices` lists it
+    /// Part of the name of the adapter to use, as `shrink devices` lists it. It implies --backend gpu
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
     /// The megabytes that the work may use beside the data [default: two thirds of the machine's memory]

@@ -3,17 +3,17 @@
 use anyhow::Result;
 use serde::Serialize;
 use shrink::prelude::*;
-use shrink::{CrossValidation, Curve, Edge, Model, Nested};
-use shrink_io::Dataset;
+use shrink::{CrossValidation, Curve, Model, Nested};
+use shrink_io::{Dataset, Notice};
 
 use crate::arguments::{self, Cv};
-use crate::input;
-use crate::output::{self, Place, number, say};
+use crate::output::{self, Place, ROWS, number, optional, say, short};
+use crate::{errors, input};
 
 const GAMMAS: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 
-/// The most curves that a table lists.
-const ROWS: usize = 25;
+/// A grid of more models than this takes minutes, and is more likely a slip than a wish.
+const MANY: f64 = 1e7;
 
 #[derive(Serialize)]
 struct Json<'a> {
@@ -30,6 +30,8 @@ struct Json<'a> {
     converged: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     nested: Option<NestedJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    y: Option<&'a [f64]>,
     #[serde(flatten)]
     place: Place<'a>,
 }
@@ -56,7 +58,7 @@ struct NestedJson<'a> {
     scores: &'a [f64],
 }
 
-pub fn run(arguments: &Cv) -> Result<String> {
+pub fn run(arguments: &Cv) -> Result<()> {
     let flags = &arguments.validation;
     let data = input::read(&arguments.data, &arguments.run, flags.label())?;
     let problem = input::problem(&data)?;
@@ -64,28 +66,33 @@ pub fn run(arguments: &Cv) -> Result<String> {
         arguments.gamma.as_ref().map_or(if arguments.relax { &GAMMAS[..] } else { &[1.0] }, |grid| &grid.0);
     let net = input::estimator(&arguments.alpha.0, &arguments.model, &arguments.run, &data)?
         .relaxed(gammas.iter().copied());
-    let folds = flags.folds(&data);
-    let validation =
-        Validation::new(folds.clone()).measure(flags.measure()).out_of_fold(arguments.out_of_fold);
-    let cv = net.cross_validate(&problem, validation.clone()).map_err(|error| input::named(error, &data))?;
-    let nested = arguments.nested.then(|| net.nested(&problem, folds, validation)).transpose()?;
+    let model = &arguments.model;
+    let lambdas = model.lambda.as_ref().map_or(model.n_lambda.unwrap_or(100), |grid| grid.0.len());
+    let models = (arguments.alpha.0.len() * gammas.len()) as f64 * lambdas as f64;
+    if models > MANY {
+        say("note", format_args!("the grid has {models:.1e} models for each fold; a coarser one is quicker"));
+    }
+    let validation = flags.validation(&data).out_of_fold(arguments.out_of_fold);
+    let cv = net.cross_validate(&problem, validation).map_err(|error| errors::named(error, &data))?;
+    let inner = || Validation::new(flags.inner(arguments.inner_folds, &data)).measure(flags.measure());
+    let nested = arguments.nested.then(|| net.nested(&problem, flags.folds(&data), inner()));
+    let nested = nested.transpose().map_err(errors::inside)?;
 
     output::remark([cv.best(), cv.one_se()], (cv.converged(), cv.kkt()), cv.device());
     if nested.as_ref().is_some_and(|nested| !nested.converged) {
         say("warning", "not every model of the nested searches reached the tolerance");
     }
-    match cv.edge() {
-        Some(Edge::Smallest) => {
-            say("note", "the best lambda is the smallest on the grid; less shrinkage may predict better")
-        }
-        Some(Edge::Largest) => {
-            say("note", "the best lambda is the largest on the grid; more shrinkage may predict better")
-        }
-        None => {}
+    output::remark_on_edge(cv.edge(), "lambda");
+    if arguments.out_of_fold && data.notices.iter().any(|notice| matches!(notice, Notice::DroppedRows { .. }))
+    {
+        say(
+            "note",
+            "out_of_fold lists only the rows that were kept, in the file's order; y holds their targets",
+        );
     }
     match arguments.run.json {
         true => json(&data, flags.measure, &cv, nested.as_ref()),
-        false => Ok(text(&arguments.data.target, &data, &cv, nested.as_ref())),
+        false => output::print(&text(arguments, &data, &cv, nested.as_ref())),
     }
 }
 
@@ -94,7 +101,7 @@ fn json(
     measure: arguments::Measure,
     cv: &CrossValidation,
     nested: Option<&Nested>,
-) -> Result<String> {
+) -> Result<()> {
     let chosen = |model: &Model, out_of_fold| Chosen {
         alpha: model.alpha(),
         gamma: model.gamma(),
@@ -108,7 +115,7 @@ fn json(
         out_of_fold,
     };
     let curves = || cv.curves().iter();
-    output::json(&Json {
+    output::print_json(&Json {
         features: &data.features,
         measure,
         alpha: curves().map(|curve| curve.alpha).collect(),
@@ -121,28 +128,30 @@ fn json(
         kkt: cv.kkt(),
         converged: cv.converged(),
         nested: nested.map(|Nested { mean, se, scores, .. }| NestedJson { mean: *mean, se: *se, scores }),
+        y: cv.out_of_fold().map(|_| &data.y[..]),
         place: cv.device().into(),
     })
 }
 
-fn text(target: &str, data: &Dataset, cv: &CrossValidation, nested: Option<&Nested>) -> String {
-    let measure = format!("{:?}", cv.measure()).to_lowercase();
+fn text(arguments: &Cv, data: &Dataset, cv: &CrossValidation, nested: Option<&Nested>) -> String {
+    let measure = output::name(&arguments.validation.measure);
     let relaxed = cv.curves().iter().any(|curve| curve.gamma != 1.0);
-    let short = |value: f64| ((value * 1e6).round() / 1e6).to_string();
     let point = |alpha: f64, gamma: f64, lambda: f64, (mean, se): (f64, Option<f64>)| {
-        let se = se.map_or("-".to_owned(), number);
         [short(alpha)].into_iter().chain(relaxed.then(|| short(gamma))).chain([
             number(lambda),
             number(mean),
-            se,
+            optional(se),
         ])
     };
     let header = || ["alpha"].into_iter().chain(relaxed.then_some("gamma")).chain(["lambda", &measure, "se"]);
 
     let models: usize = cv.curves().iter().map(|curve| curve.lambdas.len()).sum();
-    let heading = output::heading(target, data, cv.device());
-    let mut text =
-        format!("{heading}\nCross-validated {models} models; the largest kkt is {:.0e}\n\n", cv.kkt());
+    let heading = output::heading(&arguments.data.target, data, cv.device());
+    let mut text = format!(
+        "{heading}\nCross-validated {}; the largest kkt is {}\n\n",
+        output::counted(models, "model"),
+        output::kkt(cv.kkt())
+    );
     if cv.curves().len() > 1 {
         let least = |curve: &Curve| {
             let at = curve.least();
@@ -156,6 +165,10 @@ fn text(target: &str, data: &Dataset, cv: &CrossValidation, nested: Option<&Nest
         };
         let rows = output::spread(cv.curves().len(), ROWS).map(|at| least(&cv.curves()[at]));
         text += &(output::table(&header().collect::<Vec<_>>(), 0, rows) + "\n");
+        if cv.curves().len() > ROWS {
+            text +=
+                &format!("These are some of the {} curves; --json gives them all.\n\n", cv.curves().len());
+        }
     }
     let chosen = [("best".to_owned(), cv.best()), ("one_se".to_owned(), cv.one_se())];
     let rows = chosen.iter().filter_map(|(name, model)| {
@@ -168,8 +181,9 @@ fn text(target: &str, data: &Dataset, cv: &CrossValidation, nested: Option<&Nest
         1,
         rows,
     );
+    text += "best has the least error; one_se is the most shrunken model within one standard error of it.\n";
     text +=
-        &format!("\n{}", output::coefficients(&data.features, &chosen.map(|(name, model)| (name, &**model))));
+        &format!("\n{}", output::strongest_coefficients(data, &chosen.map(|(name, model)| (name, &**model))));
     if let Some(nested) = nested {
         let se = nested.se.map_or(String::new(), |se| format!(" (se {})", number(se)));
         text += &format!(

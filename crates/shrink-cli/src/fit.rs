@@ -1,26 +1,24 @@
 //! `shrink fit`.
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use shrink::prelude::*;
 use shrink::{Criteria, Linear, Model, Path};
 use shrink_io::Dataset;
 
 use crate::arguments::Fit;
-use crate::input;
-use crate::output::{self, Place, number};
-
-/// The most λ that a table lists, and the most whose coefficients are shown.
-const ROWS: usize = 25;
-const COLUMNS: usize = 6;
+use crate::output::{self, COLUMNS, Place, ROWS, number};
+use crate::{errors, input};
 
 #[derive(Serialize)]
 struct Json<'a> {
     features: &'a [String],
     alpha: f64,
+    gamma: f64,
     lambda: Vec<f64>,
     intercept: Vec<f64>,
-    coefficients: Vec<Vec<f64>>,
+    #[serde(serialize_with = "dense")]
+    coefficients: &'a [Model],
     nonzero: Vec<usize>,
     deviance_ratio: Vec<f64>,
     kkt: Vec<f64>,
@@ -39,12 +37,17 @@ struct CriteriaJson<'a> {
     bic: &'a [f64],
 }
 
-pub fn run(arguments: &Fit) -> Result<String> {
+/// Makes one model dense at a time, since a wide path fits in memory only while it is sparse.
+fn dense<S: Serializer>(models: &&[Model], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(models.iter().map(|model| model.coefficients()))
+}
+
+pub fn run(arguments: &Fit) -> Result<()> {
     let data = input::read(&arguments.data, &arguments.run, None)?;
     let problem = input::problem(&data)?;
-    let net = input::estimator(&[arguments.alpha], &arguments.model, &arguments.run, &data)?
-        .relaxed([arguments.gamma]);
-    let named = |error| input::named(error, &data);
+    let net = input::estimator(&[arguments.mix.alpha], &arguments.model, &arguments.run, &data)?
+        .relaxed([arguments.mix.gamma]);
+    let named = |error| errors::named(error, &data);
     let criteria = arguments.criteria.then(|| net.criteria(&problem)).transpose().map_err(named)?;
     let path = match &criteria {
         Some(criteria) => &criteria.path,
@@ -53,20 +56,21 @@ pub fn run(arguments: &Fit) -> Result<String> {
     output::remark(path.models(), (path.converged(), path.kkt()), path.device());
     match arguments.run.json {
         true => json(&data, path, criteria.as_ref()),
-        false => Ok(text(&arguments.data.target, &data, path, criteria.as_ref())),
+        false => output::print(&text(arguments, &data, path, criteria.as_ref())),
     }
 }
 
-fn json(data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> Result<String> {
+fn json(data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> Result<()> {
     fn each<T>(path: &Path, get: impl Fn(&Model) -> T) -> Vec<T> {
         path.models().iter().map(get).collect()
     }
-    output::json(&Json {
+    output::print_json(&Json {
         features: &data.features,
         alpha: path.models()[0].alpha(),
+        gamma: path.models()[0].gamma(),
         lambda: each(path, Model::lambda),
         intercept: each(path, |model| model.intercept()),
-        coefficients: each(path, |model| model.coefficients()),
+        coefficients: path.models(),
         nonzero: each(path, |model| model.nonzero()),
         deviance_ratio: each(path, Model::deviance_ratio),
         kkt: each(path, Model::kkt),
@@ -77,11 +81,11 @@ fn json(data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> Result<Stri
     })
 }
 
-fn text(target: &str, data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> String {
+fn text(arguments: &Fit, data: &Dataset, path: &Path, criteria: Option<&Criteria>) -> String {
     let models = path.models();
     let row = |at: usize| {
         let model = &models[at];
-        let (explained, kkt) = (format!("{:.4}", model.deviance_ratio()), format!("{:.0e}", model.kkt()));
+        let (explained, kkt) = (format!("{:.4}", model.deviance_ratio()), output::kkt(model.kkt()));
         let extra =
             criteria.into_iter().flat_map(|criteria| [criteria.df[at], criteria.aic[at], criteria.bic[at]]);
         [number(model.lambda()), model.nonzero().to_string(), explained, kkt]
@@ -105,13 +109,12 @@ fn text(target: &str, data: &Dataset, path: &Path, criteria: Option<&Criteria>) 
     };
     let rest = match models.len() {
         ..=COLUMNS => String::new(),
+        ..=ROWS if criteria.is_some() => String::new(),
         count => format!(
             "\nThese are some of the {count} models; --json gives them all, and `shrink cv` chooses one.\n"
         ),
     };
-    let (heading, alpha) = (output::heading(target, data, path.device()), models[0].alpha());
-    format!(
-        "{heading}\nElastic net with alpha {alpha}\n\n{table}\n{}{rest}",
-        output::coefficients(&data.features, &shown)
-    )
+    let heading = output::heading(&arguments.data.target, data, path.device());
+    let title = output::title(&models[0], &arguments.model);
+    format!("{heading}\n{title}\n\n{table}\n{}{rest}", output::strongest_coefficients(data, &shown))
 }

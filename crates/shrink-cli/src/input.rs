@@ -1,9 +1,9 @@
 //! From flags to the library's types.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use shrink::prelude::*;
-use shrink::{Error, Gpu, GpuOptions, LambdaScale, Precision};
-use shrink_io::{Dataset, Roles, Source, printable};
+use shrink::{Gpu, GpuOptions, LambdaScale, PerColumn, Precision};
+use shrink_io::{Dataset, Roles, Source};
 
 use crate::arguments::{self, Data, GpuPrecision, Model, Run};
 use crate::output::say;
@@ -57,11 +57,21 @@ pub fn backend(run: &Run) -> Result<Backend> {
         GpuPrecision::F32 => Some(Precision::F32),
     };
     let options = GpuOptions { adapter: run.device.clone(), precision, software: true };
-    Ok(match run.backend {
-        arguments::Backend::Auto => Backend::auto_with(options),
-        arguments::Backend::Cpu => Backend::cpu(),
-        arguments::Backend::Gpu => Gpu::open(&options)?.into(),
+    Ok(match (run.backend, &run.device) {
+        (arguments::Backend::Auto, None) => Backend::auto_with(options),
+        (arguments::Backend::Cpu, None) => Backend::cpu(),
+        (arguments::Backend::Cpu, Some(_)) => {
+            bail!("--device names a GPU, so it has no use with --backend cpu")
+        }
+        _ => Gpu::open(&options)?.into(),
     })
+}
+
+impl Run {
+    /// The memory budget in bytes.
+    pub fn budget(&self) -> Option<u64> {
+        self.memory_budget.map(|megabytes| megabytes.saturating_mul(1_000_000))
+    }
 }
 
 pub fn estimator(alphas: &[f64], model: &Model, run: &Run, data: &Dataset) -> Result<ElasticNet> {
@@ -92,8 +102,8 @@ pub fn estimator(alphas: &[f64], model: &Model, run: &Run, data: &Dataset) -> Re
     if let Some(power) = model.adaptive {
         net = net.adaptive(power);
     }
-    if let Some(megabytes) = run.memory_budget {
-        net = net.memory_budget(megabytes.saturating_mul(1_000_000));
+    if let Some(bytes) = run.budget() {
+        net = net.memory_budget(bytes);
     }
     Ok(net)
 }
@@ -104,18 +114,42 @@ impl arguments::Validation {
         self.fold_column.as_ref().or(self.group_column.as_ref()).or(self.strata_column.as_ref())
     }
 
+    /// Whether any flag but the seed differs from its default.
+    pub fn is_set(&self) -> bool {
+        let has_scheme = self.stratify || self.time_ordered || self.leave_one_out || self.holdout.is_some();
+        has_scheme
+            || self.label().is_some()
+            || (self.folds, self.repeats, self.measure()) != (10, 1, Measure::Mse)
+    }
+
+    pub fn validation(&self, data: &Dataset) -> Validation {
+        Validation::new(self.folds(data)).measure(self.measure())
+    }
+
     pub fn folds(&self, data: &Dataset) -> Folds {
-        let folds = match (data.labels.clone(), self.holdout) {
-            (Some(labels), _) if self.group_column.is_some() => Folds::grouped(self.folds, labels),
-            (Some(labels), _) if self.strata_column.is_some() => Folds::stratified_by(self.folds, labels),
-            (Some(labels), _) => Folds::given(labels),
+        let folds = match (&data.labels, self.holdout) {
+            (Some(labels), _) if self.fold_column.is_some() => Folds::given(labels.clone()),
             (_, Some(share)) => Folds::holdout(share),
-            _ if self.stratify => Folds::stratified(self.folds),
-            _ if self.time_ordered => Folds::time_ordered(self.folds),
             _ if self.leave_one_out => Folds::leave_one_out(),
-            _ => Folds::shuffled(self.folds),
+            _ => self.counted(self.folds, data),
         };
         folds.seed(self.seed).repeats(self.repeats)
+    }
+
+    /// The folds that tune a model inside each of [`folds`](Self::folds): `count` of them, or the same scheme.
+    pub fn inner(&self, count: Option<usize>, data: &Dataset) -> Folds {
+        count.map_or_else(|| self.folds(data), |count| self.counted(count, data).seed(self.seed))
+    }
+
+    /// `k` folds that respect any groups, strata or order in time.
+    fn counted(&self, k: usize, data: &Dataset) -> Folds {
+        match data.labels.clone() {
+            Some(labels) if self.group_column.is_some() => Folds::grouped(k, labels),
+            Some(labels) if self.strata_column.is_some() => Folds::stratified_by(k, labels),
+            _ if self.stratify => Folds::stratified(k),
+            _ if self.time_ordered => Folds::time_ordered(k),
+            _ => Folds::shuffled(k),
+        }
     }
 
     pub fn measure(&self) -> Measure {
@@ -128,24 +162,15 @@ impl arguments::Validation {
 }
 
 /// A value with a name outranks one without, wherever it stands.
-fn per_column(assignments: &[Assignment], default: f64, data: &Dataset) -> Result<Vec<f64>> {
+fn per_column(assignments: &[Assignment], default: f64, data: &Dataset) -> Result<PerColumn> {
     let shared = assignments.iter().rfind(|assignment| assignment.name.is_none());
-    let mut values = vec![shared.map_or(default, |assignment| assignment.value); data.features.len()];
+    let shared = shared.map_or(default, |assignment| assignment.value);
+    let mut values = Vec::new();
     for Assignment { name, value } in assignments {
         if let Some(name) = name {
+            values.resize(data.features.len(), shared);
             values[data.feature_indices(name)?].fill(*value);
         }
     }
-    Ok(values)
-}
-
-/// The library numbers its columns, and the user knows them by name.
-pub fn named(error: Error, data: &Dataset) -> anyhow::Error {
-    match error {
-        Error::PenaltyFactor { column, .. } | Error::CrossedBounds { column, .. } => {
-            let name = format!("'{}'", printable(&data.features[column]));
-            anyhow!(error.to_string().replacen(&format!("column {column}"), &name, 1))
-        }
-        _ => error.into(),
-    }
+    Ok(if values.is_empty() { shared.into() } else { values.into() })
 }

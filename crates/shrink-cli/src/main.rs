@@ -1,8 +1,11 @@
 //! The shrink program: exact ridge, lasso and elastic net from the command line.
 
 mod arguments;
+mod bootstrap;
+mod compare;
 mod cv;
 mod devices;
+mod errors;
 mod fit;
 mod input;
 mod output;
@@ -11,7 +14,6 @@ mod ridge;
 mod subset;
 mod values;
 
-use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -19,23 +21,26 @@ use clap::Parser;
 use crate::arguments::{Command, Program};
 
 fn main() -> ExitCode {
-    // A command gives its whole output at once, so that a failure leaves nothing on standard output.
-    let output = match Program::parse().command {
+    // Mesa's layer for ordering adapters looks for a desktop, and prints "error:" where there is none.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+    // A command prints only once its work is done, so that a failure leaves nothing on standard output.
+    let done = match Program::parse().command {
         Command::Fit(arguments) => fit::run(&arguments),
         Command::Cv(arguments) => cv::run(&arguments),
         Command::Ridge(arguments) => ridge::run(&arguments),
         Command::Pcr(arguments) => pcr::run(&arguments),
-        Command::Subset(arguments) => subset::run(&arguments),
-        Command::Devices => Ok(devices::list()),
+        Command::Subset(arguments) => subset::run(&arguments).and_then(|text| output::print(&text)),
+        Command::Bootstrap(arguments) => bootstrap::run(&arguments),
+        Command::Compare(arguments) => compare::run(&arguments),
+        Command::Devices => output::print(&devices::list()),
     };
-    let written = output.and_then(|text| match std::io::stdout().lock().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    });
-    match written {
+    match done {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            output::say("error", error);
+            output::say("error", errors::message(&error));
             ExitCode::FAILURE
         }
     }

@@ -1,20 +1,50 @@
 //! What all commands print alike: tables, numbers, notices and JSON.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, BufWriter, ErrorKind, StdoutLock, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
-use shrink::{Device, Error, Linear, Model, Precision};
+use shrink::{Device, Edge, Error, Linear, Model, Precision};
 use shrink_io::{Dataset, printable};
 
+use crate::arguments;
+
 /// The most predictors that a table lists.
-const MOST_ROWS: usize = 60;
+pub const MOST_ROWS: usize = 60;
+
+/// The most models that a table lists, and the most whose coefficients stand side by side.
+pub const ROWS: usize = 25;
+pub const COLUMNS: usize = 6;
+
+pub fn print(text: &str) -> Result<()> {
+    write(|out| out.write_all(text.as_bytes()))
+}
+
+/// Writes JSON as it is made, since it can be far larger than the result that it describes.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    write(|out| {
+        serde_json::to_writer(&mut *out, value)?;
+        writeln!(out)
+    })
+}
+
+/// A reader that stops early, as `head` does, is no failure.
+fn write(emit: impl FnOnce(&mut BufWriter<StdoutLock>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match emit(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            bail!("the result could not be written: {error}")
+        }
+        _ => Ok(()),
+    }
+}
 
 /// Writes a line to standard error. If that is closed, there is nobody to tell.
 pub fn say(kind: &str, message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{kind}: {message}");
+    let _ = writeln!(io::stderr(), "{kind}: {message}");
 }
 
 /// Tells of anything that the user would not expect of these models.
@@ -23,16 +53,8 @@ pub fn remark<'a>(
     (converged, kkt): (bool, f64),
     device: &Device,
 ) {
-    match &device.after {
-        Some(Error::Device(cause)) => {
-            say("note", format_args!("the GPU failed ({cause}), so the CPU did the work"))
-        }
-        Some(failure) => say("note", format_args!("{failure}, so the CPU did the work")),
-        None => {}
-    }
-    if !converged {
-        say("warning", format_args!("not every model reached the tolerance; the largest kkt is {kkt:.1e}"));
-    }
+    remark_on_device(device);
+    remark_on_tolerance(converged, kkt);
     if let Some(model) = models.into_iter().find(|model| !model.is_unique()) {
         let which = if model.alpha() == 0.0 { "the one of least norm" } else { "one of them" };
         say(
@@ -42,6 +64,32 @@ pub fn remark<'a>(
             ),
         );
     }
+}
+
+/// Tells why the work left the device that it started on, if it did.
+pub fn remark_on_device(device: &Device) {
+    let cause = match &device.after {
+        Some(Error::Device(cause)) => format!("the GPU failed ({cause})"),
+        Some(Error::Stalled) => "this problem needs products in 64 bits".to_owned(),
+        Some(failure) => failure.to_string(),
+        None => return,
+    };
+    say("note", format_args!("{cause}, so the CPU did the work"));
+}
+
+pub fn remark_on_tolerance(converged: bool, kkt: f64) {
+    if !converged {
+        say("warning", format_args!("not every model reached the tolerance; the largest kkt is {kkt:.1e}"));
+    }
+}
+
+pub fn remark_on_edge(edge: Option<Edge>, penalty: &str) {
+    let (end, remedy) = match edge {
+        Some(Edge::Smallest) => ("smallest", "less"),
+        Some(Edge::Largest) => ("largest", "more"),
+        None => return,
+    };
+    say("note", format_args!("the best {penalty} is the {end} tried; {remedy} shrinkage may do better"));
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {
@@ -66,8 +114,43 @@ impl<'a> From<&'a Device> for Place<'a> {
 
 pub fn heading(target: &str, data: &Dataset, device: &Device) -> String {
     let Place { device, precision } = device.into();
-    let (target, rows, predictors) = (printable(target), data.rows, data.features.len());
-    format!("{target}: {rows} rows, {predictors} predictors, on {} in {precision}", printable(device))
+    let (rows, predictors) = (counted(data.rows, "row"), counted(data.features.len(), "predictor"));
+    format!("{}: {rows}, {predictors}, on {} in {precision}", printable(target), printable(device))
+}
+
+/// What kind of penalised model this is.
+pub fn title(model: &Model, flags: &arguments::Model) -> String {
+    let mut title = match model.alpha() {
+        0.0 => "Ridge".to_owned(),
+        1.0 => "Lasso".to_owned(),
+        alpha => format!("Elastic net with alpha {alpha}"),
+    };
+    if flags.adaptive.is_some() {
+        title = format!("Adaptive {}", title.to_lowercase());
+    }
+    if model.gamma() != 1.0 {
+        title += &format!(" (relaxed, gamma {})", model.gamma());
+    }
+    title
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A flag's value as it is typed.
+pub fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map_or(String::new(), |value| value.get_name().to_owned())
+}
+
+/// A setting such as alpha, without the noise of rounding.
+pub fn short(value: f64) -> String {
+    ((value * 1e6).round() / 1e6).to_string()
+}
+
+/// A [`number`], or a dash.
+pub fn optional(value: Option<f64>) -> String {
+    value.map_or("-".to_owned(), number)
 }
 
 /// Five significant digits, without an exponent where that is as short.
@@ -87,25 +170,58 @@ pub fn table(header: &[impl ToString], labels: usize, rows: impl IntoIterator<It
     table.trim_fmt() + "\n"
 }
 
-/// The coefficients of some models side by side, with a dot for zero.
+/// A violation of the optimality conditions, of which only the size matters.
+pub fn kkt(value: f64) -> String {
+    if value == 0.0 { "0".to_owned() } else { format!("{value:.0e}") }
+}
+
+/// As many `predictors` as a table lists: those of the greatest `rank`, in their order.
+pub fn foremost(predictors: impl IntoIterator<Item = usize>, rank: impl Fn(usize) -> [f64; 2]) -> Vec<usize> {
+    let mut ranked: Vec<([f64; 2], usize)> = predictors.into_iter().map(|j| (rank(j), j)).collect();
+    ranked.sort_by(|(a, _), (b, _)| b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1])));
+    let mut kept: Vec<usize> = ranked.into_iter().take(MOST_ROWS).map(|(_, j)| j).collect();
+    kept.sort_unstable();
+    kept
+}
+
+/// The coefficients of some models side by side, with a dot for zero. Of too many, it lists the most used.
 pub fn coefficients(features: &[String], models: &[(String, &Linear)]) -> String {
+    side_by_side(features, models, |_| 1.0)
+}
+
+/// Like [`coefficients`], for models that may use every predictor, whose sizes compare only in like units.
+pub fn strongest_coefficients(data: &Dataset, models: &[(String, &Linear)]) -> String {
+    side_by_side(&data.features, models, |j| {
+        let column = &data.x[j * data.rows..][..data.rows];
+        let mean: f64 = column.iter().map(|value| value / data.rows as f64).sum();
+        column.iter().map(|value| (value - mean).abs()).sum()
+    })
+}
+
+fn side_by_side(features: &[String], models: &[(String, &Linear)], unit: impl Fn(usize) -> f64) -> String {
     let header: Vec<&str> =
         ["coefficient"].into_iter().chain(models.iter().map(|(name, _)| &**name)).collect();
     let values: Vec<Vec<f64>> = models.iter().map(|(_, model)| model.coefficients()).collect();
-    let used = |&j: &usize| features.len() <= MOST_ROWS || values.iter().any(|values| values[j] != 0.0);
-    let shown: Vec<usize> = (0..features.len()).filter(used).collect();
+    let uses = |j: usize| values.iter().filter(|values| values[j] != 0.0).count();
+    let size = |j: usize| values.iter().map(|values| values[j].abs()).sum::<f64>() * unit(j);
+    let used: Vec<usize> =
+        (0..features.len()).filter(|&j| features.len() <= MOST_ROWS || uses(j) > 0).collect();
     let cell = |value: f64| if value == 0.0 { ".".to_owned() } else { number(value) };
     let intercepts =
         ["(intercept)".to_owned()].into_iter().chain(models.iter().map(|(_, model)| cell(model.intercept())));
-    let row = |&j: &usize| {
+    let row = |j: usize| {
         [printable(&features[j])].into_iter().chain(values.iter().map(|values| cell(values[j]))).collect()
     };
-    let text =
-        table(&header, 1, [intercepts.collect()].into_iter().chain(shown.iter().take(MOST_ROWS).map(row)));
-    match (shown.len().saturating_sub(MOST_ROWS), features.len() - shown.len()) {
-        (0, 0) => text,
-        (0, unused) => format!("{text}The other {unused} predictors are 0.\n"),
-        (more, _) => format!("{text}{more} more predictors are in use; --json gives them all.\n"),
+    let rows = foremost(used.iter().copied(), |j| [uses(j) as f64, size(j)]).into_iter().map(row);
+    let text = table(&header, 1, [intercepts.collect()].into_iter().chain(rows));
+    match (used.len(), features.len() - used.len()) {
+        (..=MOST_ROWS, 0) => text,
+        (..=MOST_ROWS, unused) => {
+            format!("{text}Not listed, since always 0: {}.\n", counted(unused, "predictor"))
+        }
+        (used, _) => {
+            format!("{text}These are the strongest of {used} predictors in use; --json gives them all.\n")
+        }
     }
 }
 

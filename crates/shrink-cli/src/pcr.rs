@@ -3,16 +3,12 @@
 use anyhow::{Result, bail};
 use clap::Args;
 use serde::Serialize;
-use shrink::pcr::{Fit, Fits, Pcr, Validated};
+use shrink::pcr::{Fit, Fits, Validated};
 use shrink::prelude::*;
 use shrink_io::Dataset;
 
-use crate::output::{self, Place, number, say};
-use crate::{arguments, input, ridge};
-
-/// The most counts that a table lists, and the most whose coefficients are shown.
-const ROWS: usize = 25;
-const COLUMNS: usize = 6;
+use crate::output::{self, COLUMNS, Place, ROWS, optional, say};
+use crate::{arguments, input};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -63,29 +59,28 @@ struct Chosen {
     coefficients: Vec<f64>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<String> {
+pub fn run(arguments: &Arguments) -> Result<()> {
     let flags = &arguments.validation;
     let validates = arguments.cv || arguments.components.is_empty();
-    if !validates && ridge::is_set(flags) {
+    if !validates && flags.is_set() {
         bail!("the validation flags have no use with --components alone; add --cv to choose among them");
     }
     let data = input::read(&arguments.data, &arguments.run, flags.label())?;
     let problem = input::problem(&data)?;
-    let mut pcr = Pcr::<Backend>::new().backend(input::backend(&arguments.run)?);
+    let mut pcr = Pcr::new().backend(input::backend(&arguments.run)?);
     if !arguments.components.is_empty() {
         pcr = pcr.components(arguments.components.iter().copied());
     }
-    if let Some(megabytes) = arguments.run.memory_budget {
-        pcr = pcr.memory_budget(megabytes.saturating_mul(1_000_000));
+    if let Some(bytes) = arguments.run.budget() {
+        pcr = pcr.memory_budget(bytes);
     }
-    let validation = || Validation::new(flags.folds(&data)).measure(flags.measure());
-    let validated = validates.then(|| pcr.cross_validate(&problem, validation())).transpose()?;
+    let validated = validates.then(|| pcr.cross_validate(&problem, flags.validation(&data))).transpose()?;
     let whole = match &validated {
         Some(validated) => &validated.whole,
         None => &pcr.fit(&problem)?,
     };
 
-    ridge::remark_on(&whole.device);
+    output::remark_on_device(&whole.device);
     if let Some(Fit { components, .. }) = whole.fits.iter().find(|fit| !fit.unique) {
         say("note", format_args!("component {components} ties with the next, so that fit is one of many"));
     }
@@ -97,7 +92,9 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     }
     match arguments.run.json {
         true => json(&data, whole, validated.as_ref(), flags.measure),
-        false => Ok(text(&arguments.data.target, &data, whole, validated.as_ref(), flags.measure())),
+        false => {
+            output::print(&text(&arguments.data.target, &data, whole, validated.as_ref(), flags.measure))
+        }
     }
 }
 
@@ -106,14 +103,14 @@ fn json(
     whole: &Fits,
     validated: Option<&Validated>,
     measure: arguments::Measure,
-) -> Result<String> {
+) -> Result<()> {
     let fits = || whole.fits.iter();
     let chosen = |Fit { components, model, .. }: &Fit| Chosen {
         components: *components,
         intercept: model.intercept(),
         coefficients: model.coefficients(),
     };
-    output::json(&Json {
+    output::print_json(&Json {
         features: &data.features,
         components: fits().map(|fit| fit.components).collect(),
         intercept: fits().map(|fit| fit.model.intercept()).collect(),
@@ -139,7 +136,7 @@ fn text(
     data: &Dataset,
     whole: &Fits,
     validated: Option<&Validated>,
-    measure: Measure,
+    measure: arguments::Measure,
 ) -> String {
     let fits = &whole.fits;
     let shown: Vec<(String, &Fit)> = match validated {
@@ -151,16 +148,15 @@ fn text(
     let is_shown = |&at: &usize| shown.iter().any(|(_, fit)| fit.components == fits[at].components);
     let listed: std::collections::BTreeSet<usize> =
         output::spread(fits.len(), ROWS).chain((0..fits.len()).filter(is_shown)).collect();
-    let cell = |value: Option<f64>| value.map_or("-".to_owned(), number);
     let row = |&at: &usize| {
         let fit = &fits[at];
         let errors =
             validated.map(|Validated { mean, se, .. }| [Some(mean[at]), se.as_ref().map(|se| se[at])]);
         let figures =
             [Some(fit.variance_share), fit.r2, fit.rss].into_iter().chain(errors.into_iter().flatten());
-        [fit.components.to_string()].into_iter().chain(figures.map(cell)).collect()
+        [fit.components.to_string()].into_iter().chain(figures.map(optional)).collect()
     };
-    let measure = format!("{measure:?}").to_lowercase();
+    let measure = output::name(&measure);
     let header = ["components", "share of X", "R²", "RSS", &measure, "se"];
     let table = output::table(&header[..if validated.is_some() { 6 } else { 4 }], 0, listed.iter().map(row));
     let rest = match listed.len() < fits.len() || (validated.is_none() && shown.len() < fits.len()) {
@@ -171,10 +167,10 @@ fn text(
     format!(
         "{}\nRegression on the principal components of the standardized predictors\n\n{table}\n{}{rest}",
         output::heading(target, data, &whole.device),
-        output::coefficients(&data.features, &models)
+        output::strongest_coefficients(data, &models)
     )
 }
 
 fn label(fit: &Fit) -> String {
-    format!("{} component{}", fit.components, if fit.components == 1 { "" } else { "s" })
+    output::counted(fit.components, "component")
 }

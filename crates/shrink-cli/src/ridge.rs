@@ -5,9 +5,9 @@ mod text;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
+use shrink::LambdaScale;
 use shrink::prelude::*;
-use shrink::ridge::{self, Absent, Analysis, Figure, Fit, Ridge, Rule};
-use shrink::{Device, Edge, Error, LambdaScale};
+use shrink::ridge::{self, Absent, Analysis, Figure, Fit, Rule};
 
 use crate::output::{self, say};
 use crate::values::{Grid, lambdas};
@@ -103,15 +103,15 @@ fn ks(text: &str) -> Result<Grid, String> {
     lambdas(text).map_err(|message| message.replace("of lambda", "of k"))
 }
 
-pub fn run(arguments: &Arguments) -> Result<String> {
+pub fn run(arguments: &Arguments) -> Result<()> {
     let Arguments { model, validation: flags, run, .. } = arguments;
-    if model.rule != Some(RuleName::Cv) && is_set(flags) {
+    if model.rule != Some(RuleName::Cv) && flags.is_set() {
         bail!(
             "the validation flags apply to --rule cv alone; add that, or use --rule loo for the least PRESS"
         );
     }
     let data = input::read(&arguments.data, run, flags.label())?;
-    let mut ridge = Ridge::<Backend>::new()
+    let mut ridge = Ridge::new()
         .backend(input::backend(run)?)
         .convention(match model.convention {
             Convention::Standard => ridge::Convention::Standard,
@@ -132,9 +132,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         ridge = ridge.rule(match model.rule() {
             RuleName::Gcv => Rule::Gcv,
             RuleName::Loo => Rule::LeaveOneOut,
-            RuleName::Cv => {
-                Rule::CrossValidation(Validation::new(flags.folds(&data)).measure(flags.measure()))
-            }
+            RuleName::Cv => Rule::CrossValidation(flags.validation(&data)),
             RuleName::Mse => Rule::LeastMse,
             RuleName::Hkb => Rule::HoerlKennardBaldwin,
             RuleName::Lw => Rule::LawlessWang,
@@ -144,45 +142,26 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             RuleName::Df => Rule::DegreesOfFreedom(model.df.unwrap_or_default()),
         });
     }
-    if let Some(megabytes) = run.memory_budget {
-        ridge = ridge.memory_budget(megabytes.saturating_mul(1_000_000));
+    if let Some(bytes) = run.budget() {
+        ridge = ridge.memory_budget(bytes);
     }
     let analysis = ridge.analyse(&input::problem(&data)?)?;
     remark(&analysis);
     match run.json {
         true => json::json(&data, &analysis, model),
-        false => Ok(text::text(&arguments.data.target, &data, &analysis, model)),
-    }
-}
-
-/// Whether any of these flags differs from its default.
-pub fn is_set(flags: &arguments::Validation) -> bool {
-    let has_scheme = flags.stratify || flags.time_ordered || flags.leave_one_out || flags.holdout.is_some();
-    let is_tuned = (flags.folds, flags.repeats, flags.seed, flags.measure()) != (10, 1, 0, Measure::Mse);
-    has_scheme || is_tuned || flags.label().is_some()
-}
-
-/// Tells why the work left the device that was asked for, if it did.
-pub fn remark_on(device: &Device) {
-    match device.after {
-        Some(Error::Stalled) => say("note", "the decomposition needs 64 bits, so the CPU did the work"),
-        _ => output::remark([], (true, 0.0), device),
+        false => output::print(&text::text(&arguments.data.target, &data, &analysis, model)),
     }
 }
 
 fn remark(analysis: &Analysis) {
-    remark_on(&analysis.device);
+    output::remark_on_device(&analysis.device);
     if analysis.fits.iter().any(|fit| !fit.unique) {
         say(
             "note",
             "the predictors depend on each other, so k = 0 has many solutions; this is the one of least norm",
         );
     }
-    match analysis.choice.as_ref().and_then(|choice| choice.curve.as_ref()?.edge) {
-        Some(Edge::Smallest) => say("note", "the best k is the smallest tried; less shrinkage may do better"),
-        Some(Edge::Largest) => say("note", "the best k is the largest tried; more shrinkage may do better"),
-        None => {}
-    }
+    output::remark_on_edge(analysis.choice.as_ref().and_then(|choice| choice.curve.as_ref()?.edge), "k");
 }
 
 /// A fit's single figures, each with its key in JSON and its label in a table.

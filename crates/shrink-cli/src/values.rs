@@ -17,6 +17,14 @@ fn number(text: &str) -> Result<f64, String> {
     text.trim().parse().map_err(|_| format!("'{}' is not a number", shrink_io::printable(text)))
 }
 
+/// One number, where `shrink cv` would take several.
+pub fn single(text: &str) -> Result<f64, String> {
+    match text.contains([',', ':']) {
+        true => Err("this command takes one value; `shrink cv` chooses among several".to_owned()),
+        false => number(text),
+    }
+}
+
 fn grid(text: &str, range: impl Fn(f64, f64, usize) -> Result<Vec<f64>, String>) -> Result<Grid, String> {
     match text.split(':').collect::<Vec<_>>()[..] {
         [list] => list.split(',').map(number).collect::<Result<_, _>>().map(Grid),

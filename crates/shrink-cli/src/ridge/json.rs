@@ -68,7 +68,7 @@ struct CurveJson<'a> {
     one_se: Option<f64>,
 }
 
-pub(super) fn json(data: &Dataset, analysis: &Analysis, model: &Model) -> Result<String> {
+pub(super) fn json(data: &Dataset, analysis: &Analysis, model: &Model) -> Result<()> {
     let fits = || analysis.fits.iter();
     let values = |figures: &[Figure]| figures.iter().map(|figure| figure.ok()).collect();
     let column = |get: fn(&Estimate) -> Figure| {
@@ -80,7 +80,7 @@ pub(super) fn json(data: &Dataset, analysis: &Analysis, model: &Model) -> Result
         let lambda = k.ok().map(|k| k * analysis.suggestions.lambda_per_k);
         (name, Suggestion { k: k.ok(), lambda, absent: k.err().map(|why| why.to_string()) })
     };
-    output::json(&Json {
+    output::print_json(&Json {
         features: &data.features,
         convention: model.convention,
         k: fits().map(|fit| fit.k).collect(),

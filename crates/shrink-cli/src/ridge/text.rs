@@ -5,14 +5,9 @@ use shrink::ridge::{Absent, Analysis, Estimate, Figure, Fit};
 use shrink_io::{Dataset, printable};
 
 use super::{Convention, Model, absences, figures, suggestions};
-use crate::output::{self, number};
+use crate::output::{self, COLUMNS, MOST_ROWS, ROWS, number};
 
-/// The most k that are shown in full, and the most that the overview lists.
-const COLUMNS: usize = 6;
-const OVERVIEW: usize = 25;
-
-/// The most predictors or eigenvalues that a table lists, and the most predictors whose covariance is shown.
-const ROWS: usize = 60;
+/// The most predictors whose covariance is shown.
 const SQUARE: usize = 12;
 
 pub(super) fn text(target: &str, data: &Dataset, analysis: &Analysis, model: &Model) -> String {
@@ -22,8 +17,8 @@ pub(super) fn text(target: &str, data: &Dataset, analysis: &Analysis, model: &Mo
     let shown: Vec<&Fit> = output::spread(fits.len(), COLUMNS).map(|at| &fits[at]).collect();
     if fits.len() > COLUMNS {
         parts.push(overview(fits));
-        parts.push(output::coefficients(
-            &data.features,
+        parts.push(output::strongest_coefficients(
+            data,
             &shown.iter().map(|fit| (name(fit), &fit.model)).collect::<Vec<_>>(),
         ));
         let count = fits.len();
@@ -53,7 +48,7 @@ pub(super) fn text(target: &str, data: &Dataset, analysis: &Analysis, model: &Mo
 }
 
 fn cell(figure: Figure) -> String {
-    figure.map_or("-".to_owned(), number)
+    output::optional(figure.ok())
 }
 
 fn name(fit: &Fit) -> String {
@@ -101,15 +96,16 @@ fn coefficient_table(features: &[String], fit: &Fit) -> String {
             cell(fit.vif[j]),
         )
     };
-    let rows = [intercept].into_iter().chain((0..features.len().min(ROWS)).map(predictor));
+    let shown = output::foremost(0..features.len(), |j| [fit.scaled[j].value.abs(), 0.0]);
+    let rows = [intercept].into_iter().chain(shown.into_iter().map(predictor));
     let table = output::table(&["coefficient", "estimate", "scaled", "se", "t", "p", "", "VIF"], 1, rows);
     let (k, lambda) = (number(fit.k), number(fit.lambda));
     format!("k = {k} (glmnet lambda {lambda})\n{table}{}", more(features.len(), "predictors"))
 }
 
 fn more(count: usize, what: &str) -> String {
-    if count > ROWS {
-        format!("There are {} more {what}; --json gives them all.\n", count - ROWS)
+    if count > MOST_ROWS {
+        format!("These are the strongest of {count} {what}; --json gives them all.\n")
     } else {
         String::new()
     }
@@ -132,7 +128,7 @@ fn overview(fits: &[Fit]) -> String {
         row(number(fit.k), [Ok(lambda), Ok(df), explained, variance, bias2, mse, press, gcv])
     };
     let header = ["k", "glmnet lambda", "df", "explained", "variance", "squared bias", "MSE", "PRESS", "GCV"];
-    output::table(&header, 0, output::spread(fits.len(), OVERVIEW).map(|at| line(&fits[at])))
+    output::table(&header, 0, output::spread(fits.len(), ROWS).map(|at| line(&fits[at])))
 }
 
 fn covariance(features: &[String], fit: &Fit) -> Option<String> {
@@ -156,7 +152,7 @@ fn spectrum(analysis: &Analysis, shown: &[&Fit]) -> String {
     let line = |(j, &e): (usize, &f64)| {
         row(j + 1, [e].into_iter().chain(factors.iter().map(|each| each[j])).map(Ok))
     };
-    output::table(&header, 0, analysis.eigenvalues.iter().enumerate().take(ROWS).map(line))
+    output::table(&header, 0, analysis.eigenvalues.iter().enumerate().take(MOST_ROWS).map(line))
         + &more(analysis.eigenvalues.len(), "directions")
 }
 

@@ -1,17 +1,11 @@
 //! `shrink subset` on the Credit data. Expected subsets and sums of squares come from enumeration in NumPy.
 
-use std::process::{Command, Output};
-
 use serde_json::{Value, json};
 
-fn run(flags: &str) -> Output {
-    let mut program = Command::new(env!("CARGO_BIN_EXE_shrink"));
-    program.args(["subset", "example:credit", "--target", "Balance", "--backend", "cpu"]);
-    program.args(flags.split_whitespace()).output().unwrap()
-}
+use crate::run::{self, CREDIT, assert_refused};
 
 fn parsed(flags: &str) -> Value {
-    serde_json::from_slice(&run(&format!("--json {flags}")).stdout).unwrap()
+    run::json(&format!("subset {CREDIT} {flags}"))
 }
 
 #[test]
@@ -45,15 +39,13 @@ fn any_validation_flag_turns_cross_validation_on() {
 
 #[test]
 fn the_tables_show_each_change_and_each_pick() {
-    let text = String::from_utf8(run("").stdout).unwrap();
+    let text = run::text(&format!("subset {CREDIT}"));
     assert!(text.contains("+Limit +Cards -Rating") && text.contains("BIC (4)"), "{text}");
 }
 
 #[test]
 fn a_refusal_prints_only_its_message() {
     for (flags, words) in [("--categorical Limit", "use forward selection"), ("--max-size 0", "1 or more")] {
-        let output = run(flags);
-        assert!(!output.status.success() && output.stdout.is_empty());
-        assert!(String::from_utf8(output.stderr).unwrap().contains(words));
+        assert_refused(&format!("subset {CREDIT} {flags}"), &[words]);
     }
 }

@@ -1,8 +1,8 @@
 //! `shrink ridge` and `shrink pcr` on the Credit data. Expected values come from explicit matrices in NumPy and SciPy.
 
-use std::process::{Command, Output};
-
 use serde_json::Value;
+
+use crate::run::{self, CREDIT, assert_refused, scratch};
 
 /// At k = 0, at k = 0.05, and at k = 0.05 by the definitions of lmridge.
 const FIGURES: [(&str, [f64; 3]); 13] = [
@@ -32,20 +32,16 @@ const RULES: [(&str, f64); 8] = [
     ("mse", 1.8281249e-02),
 ];
 
-fn run(command: &str, flags: &str) -> Output {
-    let data = ["example:credit", "--target", "Balance", "--features", "Limit,Rating,Cards,Age"];
-    let mut program = Command::new(env!("CARGO_BIN_EXE_shrink"));
-    program.arg(command).args(data).args(flags.split_whitespace()).output().unwrap()
+fn line(command: &str, flags: &str) -> String {
+    format!("{command} {CREDIT} --features Limit,Rating,Cards,Age {flags}")
 }
 
 fn text(command: &str, flags: &str) -> String {
-    let output = run(command, flags);
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    run::text(&line(command, flags))
 }
 
 fn json(command: &str, flags: &str) -> Value {
-    serde_json::from_str(&text(command, &format!("{flags} --json"))).unwrap()
+    run::json(&line(command, flags))
 }
 
 #[track_caller]
@@ -99,17 +95,12 @@ fn tables_show_tests_and_what_was_asked_for() {
 
 #[test]
 fn absent_figures_come_with_the_reason() {
-    let file = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("ridge_saturated.csv");
-    std::fs::write(&file, "a,b,y\n1,2,3\n2,1,5\n4,4,4\n").unwrap();
-    let ridge = |flags: &[&str]| {
-        let mut program = Command::new(env!("CARGO_BIN_EXE_shrink"));
-        let output = program.arg("ridge").arg(&file).args(["--target", "y", "--k", "0"]).args(flags).output();
-        String::from_utf8(output.unwrap().stdout).unwrap()
-    };
-    let json: Value = serde_json::from_str(&ridge(&["--json"])).unwrap();
+    scratch("saturated.csv", "a,b,y\n1,2,3\n2,1,5\n4,4,4\n");
+    let line = "ridge @saturated.csv --target y --k 0";
+    let json = run::json(line);
     assert!(json["sigma2"][0].is_null());
     assert_eq!(json["absent"][0]["sigma2"], "there are no residual degrees of freedom");
-    assert!(ridge(&[]).contains("there are no residual degrees of freedom"));
+    assert!(run::text(line).contains("there are no residual degrees of freedom"));
 }
 
 #[test]
@@ -137,8 +128,6 @@ fn bad_flags_are_refused() {
         ("pcr", "--components 5", "at most 4"),
         ("pcr", "--components 2 --folds 5", "--cv"),
     ] {
-        let output = run(command, flags);
-        assert!(!output.status.success() && output.stdout.is_empty(), "{flags}");
-        assert!(String::from_utf8_lossy(&output.stderr).contains(words), "{flags}");
+        assert_refused(&line(command, flags), &[words]);
     }
 }

@@ -1,0 +1,11 @@
+//! The program, run as a user runs it.
+
+mod bootstrap;
+mod compare;
+mod devices;
+mod manners;
+mod options;
+mod reference;
+mod ridge_and_pcr;
+mod run;
+mod subset;

@@ -1,0 +1,103 @@
+//! What every command owes its user: notices, refusals, and output that is safe to show.
+
+use std::process::Stdio;
+
+use crate::run::{
+    CREDIT, assert_has, assert_refused, command, json, notices, one_signal, refuse, scratch, succeed, text,
+};
+
+const COMMANDS: [&str; 7] = ["fit", "cv", "ridge", "pcr", "subset", "bootstrap", "compare"];
+
+#[test]
+fn a_missed_tolerance_is_a_warning_beside_the_result() {
+    for name in ["fit", "cv", "bootstrap --replicates 5"] {
+        let line = format!("{name} {CREDIT} --lambda 1");
+        assert_eq!(notices(&line), "");
+        let line = format!("{line} --tolerance 1e-300");
+        assert_has(&notices(&line), &["warning: not every model reached the tolerance"]);
+        assert_has(&json(&line)["converged"].to_string(), &["false"]);
+    }
+}
+
+#[test]
+fn a_best_lambda_at_the_edge_of_a_fixed_grid_gets_a_notice() {
+    assert_has(&notices(&format!("cv {CREDIT} --lambda 300,200,100")), &["best lambda is the smallest"]);
+    assert_has(&notices(&format!("cv {CREDIT} --lambda 0.02,0.01")), &["best lambda is the largest"]);
+    assert_eq!(notices(&format!("cv {CREDIT} --alpha 0")), "");
+}
+
+#[test]
+fn a_refusal_names_the_value_and_the_flag() {
+    for (line, words) in [
+        ("fit --alpha 1.5", ["1.5", "--alpha"]),
+        ("fit --alpha 0,1", ["0,1", "shrink cv"]),
+        ("fit --lambda 1,-2", ["-2", "--lambda"]),
+        ("fit --lambda 0:1:5", ["0:1:5", "--lambda"]),
+        ("fit --n-lambda 0", ["is 0", "--n-lambda"]),
+        ("fit --lambda-min-ratio 2", ["is 2", "--lambda-min-ratio"]),
+        ("fit --tolerance -1", ["-1", "--tolerance"]),
+        ("fit --gamma 3", ["is 3", "--gamma"]),
+        ("fit --adaptive=11", ["11", "--adaptive"]),
+        ("fit --penalty-factor Age=-1", ["'Age' is -1", "--penalty-factor"]),
+        ("fit --lower Age=2 --upper Age=1", ["'Age'", "--lower"]),
+        ("fit --threads 0", ["'0'", "--threads"]),
+        ("cv --folds 1", ["is 1", "--folds"]),
+        ("cv --folds 401", ["401", "--folds"]),
+        ("cv --holdout 30", ["30", "--holdout"]),
+        ("cv --leave-one-out --repeats 2", ["is 2", "--repeats"]),
+        ("cv --alpha 0:1:1000000 --lambda 1:9:1000000", ["MB", "--memory-budget"]),
+        ("ridge --k -1", ["-1", "--k"]),
+        ("subset --max-size 0", ["is 0", "--max-size"]),
+        ("subset --effort -1", ["-1", "--effort"]),
+    ] {
+        assert_refused(&format!("{line} {CREDIT}"), &words);
+    }
+}
+
+#[test]
+fn rows_are_counted_from_one() {
+    scratch("overflow.csv", "x,y,o\n1,1,0\n2,1e308,-1e308\n3,2,0\n");
+    assert_refused("fit @overflow.csv --target y --offset o", &["in row 2"]);
+}
+
+#[test]
+fn control_characters_in_names_stay_text() {
+    let row =
+        |i: usize| format!("{},{},{}\n", i * i % 7, ["a", "b\u{1b}[1m"][i % 2], 3 * (i * i % 7) + i % 5);
+    let rows: String = (0..30).map(row).collect();
+    scratch("control.csv", &format!("x\u{1b}[2J,\"k\u{7}\rind\",y\u{9b}z\n{rows}"));
+    let is_plain = |text: &str| text.chars().all(|c| c == '\n' || !c.is_control());
+    for name in COMMANDS {
+        let (table, notices) = succeed(&mut command(&format!("{name} @control.csv --target y\u{9b}z")));
+        assert!(is_plain(&table) && is_plain(&notices), "{table:?} {notices:?}");
+    }
+    let message = refuse(&mut command("fit @control.csv --target y\u{9b}z --penalty-factor x\u{1b}[2J=-1"));
+    assert!(is_plain(&message) && message.contains("[2J"), "{message:?}");
+    assert_eq!(json("fit @control.csv --target y\u{9b}z")["features"][0], "x\u{1b}[2J");
+}
+
+#[test]
+fn a_table_of_too_many_predictors_keeps_the_strongest() {
+    one_signal("many.csv", 200, 80);
+    for name in ["fit --alpha 0", "cv --alpha 0", "ridge", "pcr", "bootstrap --lambda 0 --replicates 20"] {
+        assert_has(&text(&format!("{name} @many.csv --target y")), &["x79", "of 80 predictors"]);
+    }
+}
+
+#[test]
+fn a_reader_that_stops_early_is_no_failure() {
+    let mut program = command(&format!("fit {CREDIT} --n-lambda 5000 --json"));
+    let mut child = program.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(child.stdout.take());
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+}
+
+#[test]
+fn every_command_has_help_and_the_same_bits_on_any_threads() {
+    for name in COMMANDS {
+        assert_has(&text(&format!("{name} --help")), &["--target", "--json", "--backend"]);
+        let on = |threads: usize| text(&format!("{name} {CREDIT} --json --threads {threads}"));
+        assert!(on(1) == on(3), "{name}");
+    }
+}
