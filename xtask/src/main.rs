@@ -2,7 +2,12 @@
 
 mod bench;
 mod data;
+mod equivalence;
+#[path = "../../crates/shrink-gpu/tests/gpu/fixtures.rs"]
+mod fixtures;
+mod gpu;
 mod optimality;
+mod test;
 
 use clap::Parser;
 
@@ -10,12 +15,21 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Command {
+    /// Run every test and doctest, and then the quick equivalence suite.
+    Test,
+    /// Compare the GPU backend with the CPU backend on seeded random problems.
+    Equivalence(equivalence::Options),
     /// Time each backend beside the installed peers, and check everyone's answers.
     Bench(bench::Options),
+    /// Check and time a GPU. The binary needs no Rust, no network and no other file.
+    Gpu(gpu::Options),
 }
 
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
+        Command::Test => test::run(),
+        Command::Equivalence(options) => equivalence::run(&options),
         Command::Bench(options) => bench::run(&options),
+        Command::Gpu(options) => gpu::run(&options),
     }
 }

@@ -76,7 +76,7 @@ impl<'a> Objective<'a> {
 }
 
 /// `f64::max` would pass over a NaN.
-fn worse(a: f64, b: f64) -> f64 {
+pub fn worse(a: f64, b: f64) -> f64 {
     if a.is_nan() || b.is_nan() { f64::INFINITY } else { a.max(b) }
 }
 

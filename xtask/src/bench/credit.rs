@@ -9,7 +9,7 @@ use super::peers::{GLMNET, Script};
 use super::process::{self, Failure};
 use super::report::{self, Row, Standings};
 use super::workloads::Rival;
-use super::{Options, best_time};
+use super::{Options, REPEAT};
 
 pub const NAME: &str = "credit-process";
 const TARGET: f64 = 10.0;
@@ -28,7 +28,9 @@ pub fn run(options: &Options) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let data = folder.path().join("credit.csv");
     fs::write(&data, DATA)?;
-    let time = |command: &mut Command| best_time(|| process::run(command, options.patience(), |_| Ok(())));
+    let time = |command: &mut Command| {
+        REPEAT.best(|| process::run(command, options.patience(), |_| Ok(())), |&seconds| seconds)
+    };
 
     let mut standings = Standings::default();
     if options.wants(&GLMNET) {

@@ -6,11 +6,11 @@ mod memory;
 mod options;
 mod ours;
 mod peers;
-mod process;
+pub mod process;
 mod report;
+mod stages;
+mod survey;
 mod workloads;
-
-use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
@@ -18,14 +18,26 @@ use crate::data::Data;
 use crate::optimality::{Objective, Solution};
 use options::Device;
 pub use options::Options;
-use ours::Contender;
-use process::Failure;
+use ours::{Contender, Run};
+pub use peers::Script;
+pub use process::Failure;
+pub use report::three_digits;
 use report::{Mark, Row, Standings};
-use workloads::{FOLDS, Job, Rival, Workload};
+pub use stages::Stages;
+pub use survey::survey;
+use workloads::{AUTO_TARGET, FOLDS, Job, Rival, Workload};
 
-/// Every tool repeats a job until it has made this many runs or spent `REPEAT_SECONDS`. Its best time counts.
+/// A job is repeated until it has made so many runs or spent so many seconds. Its best time counts.
+#[derive(Clone, Copy)]
+pub struct Repeat {
+    most_runs: usize,
+    seconds: f64,
+}
+
 const MOST_RUNS: usize = 5;
 const REPEAT_SECONDS: f64 = 3.0;
+/// How every tool repeats a workload, the peer scripts included.
+const REPEAT: Repeat = Repeat { most_runs: MOST_RUNS, seconds: REPEAT_SECONDS };
 
 /// About the KKT violation of the peers' defaults on sparse data.
 const LOOSE_TOLERANCE: f64 = 4e-2;
@@ -55,7 +67,7 @@ pub fn run(options: &Options) -> Result<()> {
         chosen.map(|standard| Ok((standard, options.reshape(standard)?))).collect::<Result<_>>()?;
 
     println!("{} threads; each time is the best of up to {MOST_RUNS} runs", rayon::current_num_threads());
-    let contenders = ours::open(&options.backend)?;
+    let contenders = ours::open(&options.backend, options.device.as_deref())?;
     for (standard, workload) in &chosen {
         let layout = if options.row_major { ", row-major" } else { "" };
         let changed = if *standard == workload { "" } else { " (targets are for the standard shape)" };
@@ -70,13 +82,7 @@ pub fn run(options: &Options) -> Result<()> {
 
 fn compare(workload: &Workload, contenders: &[Contender], options: &Options) -> Result<()> {
     let data = &workload.recipe.generate();
-    let case = Case {
-        workload,
-        data,
-        objective: Objective::new(data),
-        folds: workload.recipe.folds(FOLDS),
-        row_major: options.row_major.then(|| data.to_row_major()).flatten(),
-    };
+    let case = Case::new(workload, data, options.row_major);
     let mut standings = case.time_peers(options);
     let tightened = workload.equal_accuracy.then(|| case.time_tightened_glmnet(options));
 
@@ -95,20 +101,33 @@ fn compare(workload: &Workload, contenders: &[Contender], options: &Options) -> 
                 workload.gpu_targets.iter().map(|&(rival, ratio)| (standings.mark(rival), Some(ratio))),
             );
         }
-        let (seconds, models) = case.time_ours(contender, None, &rivals, &standings)?;
+        let (seconds, models) = case.time_ours(contender, None, &rivals, &standings, options)?;
         standings.reference.get_or_insert((contender.name, models));
-        if contender.device == Device::Cpu {
-            standings.our_cpu = Some(Mark { name: "our CPU backend", seconds, finished: true });
+        let mark = |name| Some(Mark { name, seconds, finished: true });
+        match contender.device {
+            Device::Cpu => standings.our_cpu = mark("our CPU backend"),
+            Device::Gpu => standings.our_gpu = mark("our GPU backend"),
+            Device::Auto => {}
         }
         if workload.equal_accuracy {
-            case.time_ours(contender, Some(LOOSE_TOLERANCE), &[(fastest, target)], &standings)?;
+            case.time_ours(contender, Some(LOOSE_TOLERANCE), &[(fastest, target)], &standings, options)?;
         }
     }
     standings.warn_of_absentees(workload.job);
     Ok(())
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    fn new(workload: &'a Workload, data: &'a Data, row_major: bool) -> Self {
+        Self {
+            workload,
+            data,
+            objective: Objective::new(data),
+            folds: workload.recipe.folds(FOLDS),
+            row_major: row_major.then(|| data.to_row_major()).flatten(),
+        }
+    }
+
     /// The values of λ at one α, descending.
     fn grid(&self, alpha: f64) -> Vec<f64> {
         self.objective.grid(alpha, self.workload.n_lambda, self.workload.lambda_min_ratio)
@@ -164,23 +183,34 @@ impl Case<'_> {
         tolerance: Option<f64>,
         rivals: &[(Option<Mark>, Option<f64>)],
         standings: &Standings,
+        options: &Options,
     ) -> Result<(f64, Vec<Solution>)> {
-        let seconds = best_time(|| {
-            let start = Instant::now();
-            contender.fit(self, tolerance).map(|_fitted| start.elapsed().as_secs_f64())
-        })?;
-        // Counting takes time, so it has a run of its own. That run comes last because faer's first product
-        // on each thread reserves twice the L3 cache for good, and touches little of it.
-        let (fitted, peak) = memory::peak(|| contender.fit(self, tolerance));
-        let models = fitted?.solutions();
+        let Run { seconds, fitted } = contender.time(self, tolerance, REPEAT)?;
+        let device = fitted.device().filter(|_| contender.device != Device::Cpu).cloned();
+        let models = fitted.solutions();
 
         let mut row = self.check(seconds, &models);
         row.tool = format!("{}{}", contender.name, if tolerance.is_some() { ", loosened" } else { "" });
-        row.memory = Some((peak, memory::bound(self.workload, self.data, &models)));
+        if !options.no_memory {
+            // Counting takes time, so it has a run of its own. That run comes last because faer's first product
+            // on each thread reserves twice the L3 cache for good, and touches little of it.
+            let (fitted, peak) = memory::peak(|| contender.fit(self, tolerance));
+            fitted?;
+            row.memory = Some((peak, memory::bound(self.workload, self.data, &models)));
+        }
         if contender.software {
             row.notes.push("says nothing about a GPU".into());
         } else {
             row.notes.extend(rivals.iter().filter_map(|&(mark, target)| Some(mark?.ratio(seconds, target))));
+        }
+        if let (Device::Auto, Some(cpu), Some(gpu)) = (contender.device, standings.our_cpu, standings.our_gpu)
+        {
+            let over = seconds / cpu.seconds.min(gpu.seconds);
+            row.notes.push(format!("{over:.2} of the better backend's time (target {AUTO_TARGET})"));
+        }
+        if let Some(shrink::Device { name, precision, after }) = device {
+            let after = after.map_or(String::new(), |failure| format!(", since {failure}"));
+            row.notes.push(format!("on {name} in {precision:?}{after}"));
         }
         let gap = standings
             .reference
@@ -190,6 +220,9 @@ impl Case<'_> {
             gap.as_ref().map(|(name, gap)| format!("{} {:.1e} from those of {name}", gap.what, gap.size)),
         );
         row.print();
+        if let Some(stages) = contender.stages(self, tolerance)? {
+            report::untimed("", &format!("one at a time: {stages}"));
+        }
         if let Some((name, agreement::Gap { what, size, allowed })) = gap {
             ensure!(
                 size <= allowed,
@@ -215,11 +248,18 @@ impl Case<'_> {
     }
 }
 
-/// The least of the times that `run` returns, repeating it as the peer scripts repeat theirs.
-fn best_time<E>(mut run: impl FnMut() -> Result<f64, E>) -> Result<f64, E> {
-    let mut times = Vec::new();
-    while times.len() < MOST_RUNS && times.iter().sum::<f64>() < REPEAT_SECONDS {
-        times.push(run()?);
+impl Repeat {
+    /// The result of `run` with the least `seconds`.
+    fn best<T, E>(self, mut run: impl FnMut() -> Result<T, E>, seconds: fn(&T) -> f64) -> Result<T, E> {
+        let mut best = run()?;
+        let (mut runs, mut spent) = (1, seconds(&best));
+        while runs < self.most_runs && spent < self.seconds {
+            let next = run()?;
+            (runs, spent) = (runs + 1, spent + seconds(&next));
+            if seconds(&next) < seconds(&best) {
+                best = next;
+            }
+        }
+        Ok(best)
     }
-    Ok(times.into_iter().fold(f64::INFINITY, f64::min))
 }

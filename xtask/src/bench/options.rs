@@ -14,9 +14,10 @@ use crate::data::Structure;
 pub enum Device {
     Cpu,
     Gpu,
+    Auto,
 }
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(after_help = "Peers run under $SHRINK_PYTHON and $SHRINK_RSCRIPT, or else python3 and Rscript.")]
 pub struct Options {
     /// Run the workloads whose names contain one of these; the gpu-* ones run only when named
@@ -24,6 +25,9 @@ pub struct Options {
     /// Our backends to time [default: cpu, and gpu if there is a hardware adapter]
     #[arg(long, value_delimiter = ',')]
     pub backend: Vec<Device>,
+    /// Part of the adapter's name [default: the best adapter]
+    #[arg(long, value_name = "NAME")]
+    pub device: Option<String>,
     /// The peers to time [default: all]
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::ALL.iter().map(|peer| peer.name)))]
     peers: Vec<String>,
@@ -31,8 +35,11 @@ pub struct Options {
     #[arg(long, conflicts_with = "peers")]
     no_peers: bool,
     /// Give up on a peer after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE, value_parser = clap::value_parser!(u32).range(1..))]
     patience: u32,
+    /// Do not count our peak memory, which takes a run of its own
+    #[arg(long)]
+    pub no_memory: bool,
     /// Shrink the workloads, to try the machinery in seconds
     #[arg(long)]
     quick: bool,
@@ -57,6 +64,7 @@ pub struct Options {
     pub row_major: bool,
 }
 
+const PATIENCE: u32 = 60;
 const SHAPE: &str = "Another shape";
 
 fn unit_interval(text: &str) -> Result<f64> {
@@ -66,6 +74,22 @@ fn unit_interval(text: &str) -> Result<f64> {
 }
 
 impl Options {
+    /// The gpu-* workloads on every backend, beside scikit-learn.
+    pub fn for_gpu(device: Option<&str>, quick: bool, seed: u64, no_peers: bool) -> Self {
+        Self {
+            filter: vec!["gpu".to_owned()],
+            backend: vec![Device::Cpu, Device::Gpu, Device::Auto],
+            device: device.map(str::to_owned),
+            peers: vec!["scikit-learn".to_owned()],
+            no_peers,
+            patience: PATIENCE,
+            no_memory: true,
+            quick,
+            seed: Some(seed),
+            ..Self::default()
+        }
+    }
+
     pub fn wants(&self, peer: &Peer) -> bool {
         !self.no_peers && (self.peers.is_empty() || self.peers.iter().any(|name| name == peer.name))
     }

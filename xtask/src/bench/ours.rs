@@ -6,11 +6,13 @@ use anyhow::Result;
 use shrink::prelude::*;
 use shrink::ridge::{Choice, Ridge, Rule};
 use shrink::subset::{Selection, Subsets};
-use shrink::{Bootstrap, CrossValidation, Gpu, Linear, Model, Path};
+use shrink::{Bootstrap, CrossValidation, Gpu, GpuOptions, Linear, Model, Path};
+use shrink_core::Backend as _;
+use shrink_core::backend::Work;
 
-use super::Case;
 use super::options::Device;
 use super::workloads::Job;
+use super::{Case, Repeat, Stages};
 use crate::data::Entries;
 use crate::optimality::Solution;
 
@@ -20,7 +22,16 @@ pub struct Contender {
     pub device: Device,
     /// Whether the GPU is only emulated.
     pub software: bool,
+    /// The seconds that it took to open.
+    pub opening: f64,
     backend: Backend,
+    gpu: Option<Gpu>,
+}
+
+/// One timed run.
+pub struct Run {
+    pub seconds: f64,
+    pub fitted: Fitted,
 }
 
 /// A result as the library returns it, so that making it dense is neither timed nor counted.
@@ -33,33 +44,67 @@ pub enum Fitted {
 }
 
 /// Opens the `wanted` backends, the CPU first. If none is named, those are the CPU and any hardware GPU.
-pub fn open(wanted: &[Device]) -> Result<Vec<Contender>> {
-    let mut contenders = Vec::new();
-    if wanted.is_empty() || wanted.contains(&Device::Cpu) {
-        contenders.push(Contender {
-            name: "shrink, CPU",
-            device: Device::Cpu,
-            software: false,
-            backend: Backend::cpu(),
-        });
-    }
-    if wanted == [Device::Cpu] {
-        return Ok(contenders);
-    }
-    if wanted.is_empty() && shrink::adapters().iter().all(|adapter| adapter.software) {
+pub fn open(wanted: &[Device], adapter: Option<&str>) -> Result<Vec<Contender>> {
+    let wanted: &[Device] = if !wanted.is_empty() {
+        wanted
+    } else if adapter.is_none() && shrink::adapters().iter().all(|adapter| adapter.software) {
         println!("No hardware GPU; `--backend gpu` accepts a software adapter");
-        return Ok(contenders);
-    }
-    let start = Instant::now();
-    let gpu = Gpu::new()?;
-    println!("Opened {} in {:.2} s", gpu.adapter().name, start.elapsed().as_secs_f64());
-    let software = gpu.adapter().software;
-    let name = if software { "shrink, software adapter" } else { "shrink, GPU" };
-    contenders.push(Contender { name, device: Device::Gpu, software, backend: gpu.into() });
-    Ok(contenders)
+        &[Device::Cpu]
+    } else {
+        &[Device::Cpu, Device::Gpu]
+    };
+    let open = |device| {
+        let contender = Contender::open(device, adapter)?;
+        if let Some(gpu) = &contender.gpu {
+            println!("Opened {} in {:.2} s", gpu.adapter().name, contender.opening);
+        }
+        contender.wake();
+        Ok(contender)
+    };
+    [Device::Cpu, Device::Gpu, Device::Auto]
+        .into_iter()
+        .filter(|device| wanted.contains(device))
+        .map(open)
+        .collect()
 }
 
 impl Contender {
+    /// Any GPU is the best one with `adapter` in its name.
+    pub fn open(device: Device, adapter: Option<&str>) -> Result<Self> {
+        let start = Instant::now();
+        let options = GpuOptions { adapter: adapter.map(str::to_owned), precision: None, software: true };
+        let gpu = (device == Device::Gpu).then(|| Gpu::open(&options)).transpose()?;
+        let software = gpu.as_ref().is_some_and(|gpu| gpu.adapter().software);
+        let (name, backend) = match gpu.clone() {
+            Some(gpu) => (if software { "shrink, software adapter" } else { "shrink, GPU" }, gpu.into()),
+            None if device == Device::Auto => ("shrink, auto", Backend::auto_with(options)),
+            None => ("shrink, CPU", Backend::cpu()),
+        };
+        Ok(Self { name, device, software, opening: start.elapsed().as_secs_f64(), backend, gpu })
+    }
+
+    /// Makes `auto` open its device, by asking where it would run a very large job.
+    pub fn wake(&self) {
+        let work = Work { rows: 1 << 22, predictors: 1 << 14, sparse: false, grams: 1, paths: 1, lambdas: 1 };
+        self.backend.delegate(&work);
+    }
+
+    /// The fastest of several runs.
+    pub fn time(&self, case: &Case, tolerance: Option<f64>, repeat: Repeat) -> Result<Run> {
+        let run = || -> Result<Run> {
+            let start = Instant::now();
+            let fitted = self.fit(case, tolerance)?;
+            Ok(Run { seconds: start.elapsed().as_secs_f64(), fitted })
+        };
+        repeat.best(run, |run| run.seconds)
+    }
+
+    /// Where a GPU's time goes, from a run of its own.
+    pub fn stages(&self, case: &Case, tolerance: Option<f64>) -> Result<Option<Stages>> {
+        let fit = |gpu: &Gpu| Self { backend: gpu.clone().into(), gpu: None, ..*self }.fit(case, tolerance);
+        self.gpu.as_ref().map(|gpu| Stages::of(gpu, fit)).transpose()
+    }
+
     /// Does the whole job from the caller's arrays, input checks and any upload included.
     pub fn fit(&self, case: &Case, tolerance: Option<f64>) -> Result<Fitted> {
         let Case { workload, data, .. } = case;
@@ -100,6 +145,16 @@ impl Contender {
 }
 
 impl Fitted {
+    /// Where the job ran, for the jobs that have GPU workloads.
+    pub fn device(&self) -> Option<&shrink::Device> {
+        match self {
+            Self::Path(path) => Some(path.device()),
+            Self::Cv(cv) => Some(cv.device()),
+            Self::Bootstrap(bootstrap) => Some(&bootstrap.device),
+            Self::Subsets(_) | Self::Ridge(_) => None,
+        }
+    }
+
     /// The models to check, as a peer would give them.
     pub fn solutions(self) -> Vec<Solution> {
         let linear = |alpha: f64, lambda: f64, model: &Linear| Solution {

@@ -32,7 +32,11 @@ fn line(tool: &str, time: &str, kkt: &str, memory: &str, notes: &str) {
     println!("{}", format!("  {tool:<26} {time:>10} {kkt:>8} {memory:>18}  {notes}").trim_end());
 }
 
-fn three_digits(value: f64) -> String {
+/// `value` to three significant digits.
+pub fn three_digits(value: f64) -> String {
+    if value == 0.0 {
+        return "0".to_owned();
+    }
     format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
 }
 
@@ -42,7 +46,7 @@ pub fn heading(name: &str, about: &str) {
     line("", "time", "KKT", "peak, bound", "");
 }
 
-/// Prints why `tool` has no time.
+/// Prints a line with no time in it, such as why `tool` has none.
 pub fn untimed(tool: &str, why: &str) {
     println!("  {tool:<26} {why}");
 }
@@ -93,6 +97,7 @@ impl Mark {
 pub struct Standings {
     peers: Vec<Mark>,
     pub our_cpu: Option<Mark>,
+    pub our_gpu: Option<Mark>,
     /// The first answer that any tool gave, with the tool's name.
     pub reference: Option<(&'static str, Vec<Solution>)>,
 }

@@ -5,6 +5,9 @@ use crate::data::{Recipe, Structure};
 /// The number of folds in every cross-validation.
 pub const FOLDS: usize = 10;
 
+/// The most time that `auto` should take, over that of the better backend.
+pub const AUTO_TARGET: f64 = 1.1;
+
 /// What is computed. A new job needs an arm in `ours.rs`, and an entry under its name in its peers' scripts.
 #[derive(Clone, Copy, PartialEq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -73,6 +76,27 @@ pub fn all() -> Vec<Workload> {
     ]
 }
 
+/// Shapes on both sides of the point where a GPU starts to pay.
+#[rustfmt::skip]
+pub fn survey() -> Vec<Workload> {
+    use Job::*;
+    let new = Workload::new;
+    vec![
+        new("tiny CV",     Cv,              400,     11),
+        new("small CV",    Cv,           10_000,    100),
+        new("thin CV",     Cv,        1_000_000,     50),
+        new("tall CV",     Cv,           50_000,  1_000),
+        new("large path",  Path,        100_000,  3_000),
+        new("square path", Path,          2_000,  2_000),
+        new("wide path",   Path,            500, 50_000),
+        new("wide CV",     Cv,              500, 50_000),
+        new("grid",        Cv,           20_000,    300).alphas(10),
+        new("large grid",  Cv,           20_000,    300).alphas(100),
+        new("bootstrap",   Bootstrap,    10_000,    100),
+        new("bootstrap",   Bootstrap,    50_000,    300).replicates(300),
+    ]
+}
+
 /// Whether `filters` choose the workload `name`. The GPU ones are long, so a filter must start like them.
 pub fn chosen(name: &str, filters: &[String]) -> bool {
     if name.starts_with("gpu") {
@@ -114,6 +138,10 @@ impl Workload {
 
     fn lambdas(self, n_lambda: usize) -> Self {
         Self { n_lambda, ..self }
+    }
+
+    fn replicates(self, replicates: usize) -> Self {
+        Self { replicates, ..self }
     }
 
     fn structure(self, structure: Structure) -> Self {

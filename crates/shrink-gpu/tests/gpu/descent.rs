@@ -1,46 +1,9 @@
 use nalgebra::{DMatrix, DVector};
 use shrink_core::Backend;
-use shrink_core::backend::{Curvature, Descent, Strength, Term};
+use shrink_core::backend::{Curvature, Descent};
 use shrink_gpu::{Gpu, Tuning};
 
-use crate::{cramped, gpus, is_double, normal};
-
-/// Correlations ρ^|i − j|, and a mix of penalties and bounds.
-pub struct Case {
-    gram: DMatrix<f64>,
-    linear: Vec<f64>,
-    terms: Vec<Term>,
-    strengths: Vec<Strength>,
-    start: Vec<f64>,
-}
-
-impl Case {
-    pub fn new(p: usize, correlation: f64, strengths: i32) -> Self {
-        let gram = DMatrix::from_fn(p, p, |i, j| correlation.powi(i.abs_diff(j) as i32));
-        let term = |j: usize| match j % 7 {
-            1 => Term { lower: 0.0, ..Term::PLAIN },
-            3 => Term { lower: 0.01, upper: 0.1, ..Term::PLAIN },
-            4 => Term { lasso: 0.0, ridge: 2.0, ..Term::PLAIN },
-            _ => Term::PLAIN,
-        };
-        let terms: Vec<_> = (0..p).map(term).collect();
-        Self {
-            linear: (&gram * normal(p, 1, 6) / 4.0).data.into(),
-            gram,
-            strengths: (0..strengths)
-                .map(|s| Strength { l1: 0.3 * 0.6f64.powi(s), l2: 0.01 * 0.6f64.powi(s) })
-                .collect(),
-            start: terms.iter().map(|term| 0.2f64.clamp(term.lower, term.upper)).collect(),
-            terms,
-        }
-    }
-
-    pub fn problem(&self) -> Descent<'_> {
-        let Self { gram, linear, terms, strengths, start } = self;
-        let curvature = Curvature::Gram(gram);
-        Descent { curvature, linear, terms, strengths, start, tolerance: 1e-12, max_sweeps: 100_000 }
-    }
-}
+use crate::{Case, cramped, gpus, is_double};
 
 /// Solves the problems, and checks that no coefficient could lower the objective by moving either way.
 #[track_caller]
@@ -90,16 +53,10 @@ fn a_gram_above_a_binding_and_short_dispatches_change_no_bit() {
     }
 }
 
-/// Thousands of sweeps, each of some hundred passes through loops.
-pub fn slow_case() -> Case {
-    let strengths = vec![Strength { l1: 1e-6, l2: 0.0 }];
-    Case { strengths, terms: vec![Term::PLAIN; 50], ..Case::new(50, 0.98, 1) }
-}
-
 #[test]
 fn more_sweeps_than_one_dispatch_may_loop_over() {
     for gpu in gpus() {
-        check(gpu, &[slow_case().problem()]);
+        check(gpu, &[Case::slow(6).problem()]);
     }
 }
 

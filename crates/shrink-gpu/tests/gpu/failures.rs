@@ -1,8 +1,7 @@
 use shrink_core::{Backend, Error, Matrix, Precision};
 use shrink_gpu::{Fault, Gpu, Options, Tile, Tuning, adapters};
 
-use crate::descent::Case;
-use crate::{Data, cramped, gpus, normal, open};
+use crate::{Case, Data, cramped, gpus, normal, open};
 
 #[test]
 fn every_fault_is_an_error_from_every_operation() {
@@ -51,7 +50,7 @@ fn x_is_streamed_once_the_card_is_full() {
 fn a_driver_that_cuts_loops_short_never_gives_a_wrong_number() {
     let Some(gpu) = open(Precision::F64) else { return };
     let gpu = gpu.tuned(Tuning { passes: usize::MAX, ..gpu.tuning() }).unwrap();
-    let case = crate::descent::slow_case();
+    let case = Case::slow(6);
     match gpu.descend(&[case.problem()]) {
         Ok(paths) => assert_eq!(paths, gpus()[0].descend(&[case.problem()]).unwrap()),
         Err(error) => assert!(gpu.adapter().software && error.to_string().contains("loops"), "{error}"),

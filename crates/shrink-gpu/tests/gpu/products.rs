@@ -30,13 +30,8 @@ fn check_folds(gpu: &Gpu, data: &Data, x: &Matrix, count: usize) -> Vec<DMatrix<
 
 /// Samples that each reweight most of the rows.
 fn check_reweighted(gpu: &Gpu, data: &Data, count: usize) -> Vec<DMatrix<f64>> {
-    let draw = |seed| {
-        let roots: Vec<f64> = normal(data.all.len(), 1, seed as u64).add_scalar(0.3).data.into();
-        (data.all.iter().copied().filter(|&row| roots[row] > 0.0).collect(), roots)
-    };
-    let draws: Vec<(Vec<usize>, _)> = (10..10 + count).map(draw).collect();
-    let mut samples: Vec<_> =
-        draws.iter().map(|(rows, roots)| Sample { rows, roots: Some(roots), ..data.sample() }).collect();
+    let draws = data.draws(count);
+    let mut samples = data.samples(&draws);
     samples.push(Sample { rows: &data.all[..1], roots: None, ..data.sample() });
     check_grams(gpu, data, &(&data.x).into(), &samples)
 }
@@ -56,7 +51,7 @@ fn gram_at_odd_sizes_in_every_layout() {
         ];
         for gpu in gpus() {
             for x in &layouts {
-                check_grams(gpu, &data, x, &[Sample { roots: None, ..data.sample() }]);
+                check_grams(gpu, &data, x, &[data.plain()]);
                 check_folds(gpu, &data, x, 3);
             }
             check_reweighted(gpu, &data, 4);
@@ -116,8 +111,7 @@ fn combine_and_correlate_in_f64_from_several_threads() {
         let flipped = data.x.transpose();
         let layouts = [Matrix::from(&data.x), Matrix::row_major(flipped.as_slice(), n, p).unwrap()];
         let odd: Vec<usize> = (1..n).step_by(2).collect();
-        let samples =
-            [data.sample(), Sample { rows: &odd, ..data.sample() }, Sample { roots: None, ..data.sample() }];
+        let samples = [data.sample(), Sample { rows: &odd, ..data.sample() }, data.plain()];
         for gpu in gpus() {
             for (gpu, x) in [gpu.clone(), cramped(gpu)].iter().zip(&layouts) {
                 let design = gpu.load(x).unwrap();
@@ -148,7 +142,7 @@ fn x_is_uploaded_once_if_it_fits_and_streamed_to_the_same_bits_if_not() {
     let Some(gpu) = crate::open(shrink_core::Precision::F64) else { return };
     let (data, residuals) = (Data::new(100, 200), normal(100, 2, 4));
     let (x, bytes) = (Matrix::from(&data.x), 8 * data.x.len() as u64);
-    let sample = Sample { roots: None, ..data.sample() };
+    let sample = data.plain();
     let second_pass = |resident| {
         let gpu = cramped(&gpu.tuned(Tuning { resident, ..gpu.tuning() }).unwrap());
         let design = gpu.load(&x).unwrap();
