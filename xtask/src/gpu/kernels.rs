@@ -159,7 +159,7 @@ impl Rig {
 
     /// Paths as in a cross-validated grid: each mix of the penalties on each of ten Gram matrices.
     fn descent(&self, p: usize, paths: usize) -> Result<()> {
-        let length = self.size(100, 5);
+        let length = self.size(20, 5);
         let cases = Vec::from_iter((0..10).map(|fold| Case::seeded(p, 0.5, length as i32, self.seed ^ fold)));
         let grid = |index: usize| {
             let mixed = |strength: &Strength| Strength { l2: strength.l2 * index as f64, ..*strength };
