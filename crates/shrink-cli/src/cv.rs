@@ -182,8 +182,7 @@ fn text(arguments: &Cv, data: &Dataset, cv: &CrossValidation, nested: Option<&Ne
         rows,
     );
     text += "best has the least error; one_se is the most shrunken model within one standard error of it.\n";
-    text +=
-        &format!("\n{}", output::strongest_coefficients(data, &chosen.map(|(name, model)| (name, &**model))));
+    text += &format!("\n{}", output::coefficients(data, &chosen.map(|(name, model)| (name, &**model))));
     if let Some(nested) = nested {
         let se = nested.se.map_or(String::new(), |se| format!(" (se {})", number(se)));
         text += &format!(

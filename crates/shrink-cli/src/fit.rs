@@ -116,5 +116,5 @@ fn text(arguments: &Fit, data: &Dataset, path: &Path, criteria: Option<&Criteria
     };
     let heading = output::heading(&arguments.data.target, data, path.device());
     let title = output::title(&models[0], &arguments.model);
-    format!("{heading}\n{title}\n\n{table}\n{}{rest}", output::strongest_coefficients(data, &shown))
+    format!("{heading}\n{title}\n\n{table}\n{}{rest}", output::coefficients(data, &shown))
 }

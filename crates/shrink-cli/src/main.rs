@@ -32,7 +32,7 @@ fn main() -> ExitCode {
         Command::Cv(arguments) => cv::run(&arguments),
         Command::Ridge(arguments) => ridge::run(&arguments),
         Command::Pcr(arguments) => pcr::run(&arguments),
-        Command::Subset(arguments) => subset::run(&arguments).and_then(|text| output::print(&text)),
+        Command::Subset(arguments) => subset::run(&arguments),
         Command::Bootstrap(arguments) => bootstrap::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
         Command::Devices => output::print(&devices::list()),

@@ -92,10 +92,6 @@ pub fn remark_on_edge(edge: Option<Edge>, penalty: &str) {
     say("note", format_args!("the best {penalty} is the {end} tried; {remedy} shrinkage may do better"));
 }
 
-pub fn json(value: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string(value)? + "\n")
-}
-
 /// Where a result was computed, in JSON.
 #[derive(Serialize)]
 pub struct Place<'a> {
@@ -185,20 +181,14 @@ pub fn foremost(predictors: impl IntoIterator<Item = usize>, rank: impl Fn(usize
 }
 
 /// The coefficients of some models side by side, with a dot for zero. Of too many, it lists the most used.
-pub fn coefficients(features: &[String], models: &[(String, &Linear)]) -> String {
-    side_by_side(features, models, |_| 1.0)
-}
-
-/// Like [`coefficients`], for models that may use every predictor, whose sizes compare only in like units.
-pub fn strongest_coefficients(data: &Dataset, models: &[(String, &Linear)]) -> String {
-    side_by_side(&data.features, models, |j| {
+pub fn coefficients(data: &Dataset, models: &[(String, &Linear)]) -> String {
+    let features = &data.features;
+    // Coefficients compare only in like units.
+    let unit = |j: usize| -> f64 {
         let column = &data.x[j * data.rows..][..data.rows];
         let mean: f64 = column.iter().map(|value| value / data.rows as f64).sum();
         column.iter().map(|value| (value - mean).abs()).sum()
-    })
-}
-
-fn side_by_side(features: &[String], models: &[(String, &Linear)], unit: impl Fn(usize) -> f64) -> String {
+    };
     let header: Vec<&str> =
         ["coefficient"].into_iter().chain(models.iter().map(|(name, _)| &**name)).collect();
     let values: Vec<Vec<f64>> = models.iter().map(|(_, model)| model.coefficients()).collect();

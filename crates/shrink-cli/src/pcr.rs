@@ -167,7 +167,7 @@ fn text(
     format!(
         "{}\nRegression on the principal components of the standardized predictors\n\n{table}\n{}{rest}",
         output::heading(target, data, &whole.device),
-        output::strongest_coefficients(data, &models)
+        output::coefficients(data, &models)
     )
 }
 

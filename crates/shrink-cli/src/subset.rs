@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use shrink::subset::{self, Criterion, Selection, Subset, Subsets};
-use shrink::{Backend, Folds, Validation};
+use shrink::subset::{self, Criterion, Subset, Subsets};
+use shrink::{Folds, Selection};
 use shrink_io::{Dataset, printable};
 
 use crate::arguments::{self, Data, Run};
@@ -69,7 +69,7 @@ struct Json<'a> {
     place: Place<'a>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<String> {
+pub fn run(arguments: &Arguments) -> Result<()> {
     let flags = arguments.validation.as_ref();
     let data = input::read(&arguments.data, &arguments.run, flags.and_then(|flags| flags.label()))?;
     let problem = input::problem(&data)?;
@@ -79,22 +79,20 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         Method::Backward => subset::Method::Backward,
     };
     let mut selection =
-        Selection::<Backend>::new(method).backend(input::backend(&arguments.run)?).effort(arguments.effort);
+        Selection::new(method).backend(input::backend(&arguments.run)?).effort(arguments.effort);
     if let Some(size) = arguments.max_size {
         selection = selection.max_size(size);
     }
-    if let Some(megabytes) = arguments.run.memory_budget {
-        selection = selection.memory_budget(megabytes.saturating_mul(1_000_000));
+    if let Some(bytes) = arguments.run.budget() {
+        selection = selection.memory_budget(bytes);
     }
     let subsets = match flags {
-        Some(flags) => {
-            selection.cross_validate(&problem, Validation::new(flags.folds(&data)).measure(flags.measure()))
-        }
+        Some(flags) => selection.cross_validate(&problem, flags.validation(&data)),
         None if arguments.cv => selection.cross_validate(&problem, Folds::shuffled(10)),
         None => selection.fit(&problem),
     }?;
 
-    output::remark([], (true, 0.0), &subsets.device);
+    output::remark_on_device(&subsets.device);
     subsets.absent.iter().for_each(|reason| say("note", reason));
     let largest = subsets.sizes.len() - 1;
     let wide = problem.rows().len() <= data.features.len();
@@ -111,11 +109,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     }
     match arguments.run.json {
         true => json(&data, arguments.method, &subsets),
-        false => Ok(text(&arguments.data.target, &data, &subsets)),
+        false => output::print(&text(&arguments.data.target, &data, &subsets)),
     }
 }
 
-fn json(data: &Dataset, method: Method, subsets: &Subsets) -> Result<String> {
+fn json(data: &Dataset, method: Method, subsets: &Subsets) -> Result<()> {
     let figures = |subset: &Subset| -> Figures {
         let selected: Vec<&str> = subset.selected.iter().map(|&j| &*data.features[j]).collect();
         let entries: [(_, serde_json::Value); 11] = [
@@ -139,7 +137,7 @@ fn json(data: &Dataset, method: Method, subsets: &Subsets) -> Result<String> {
     let pick = |&(criterion, key, _): &(_, &str, _)| {
         (key.to_owned(), subsets.pick(criterion).map(|subset| subset.selected.len()).into())
     };
-    output::json(&Json {
+    output::print_json(&Json {
         features: &data.features,
         method,
         sizes: intercept_only.keys().map(list).collect(),
@@ -184,7 +182,7 @@ fn text(target: &str, data: &Dataset, subsets: &Subsets) -> String {
             .map(|(name, subset)| (format!("{name} ({})", subset.selected.len()), &subset.model))
             .collect();
         text += "\nThe model that each criterion picks, with its size:\n";
-        text += &output::coefficients(&data.features, &models);
+        text += &output::coefficients(data, &models);
     }
     text
 }

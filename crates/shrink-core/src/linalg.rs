@@ -6,7 +6,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
 
-use crate::tile::{self, Scratch, Strips};
+use crate::simd::Aligned;
+use crate::tile::{self, Strips};
 use crate::{Error, Result};
 
 /// A matrix of zeros that is cheap to add to. Faulting in its pages can otherwise cost a tenth of a job.
@@ -85,8 +86,8 @@ pub fn product_of_columns(matrix: &DMatrix<f64>, columns: &[usize], right: &DMat
 pub fn add_lower_outer(out: &mut DMatrix<f64>, columns: MatRef<f64>) {
     const PANEL: usize = 48;
     let ((size, height), width) = (columns.shape(), tile::width());
-    let mut scratch = Scratch::default();
-    let cells = scratch.get(size.next_multiple_of(width) * height);
+    let mut scratch = Aligned::default();
+    let cells = scratch.room(size.next_multiple_of(width) * height);
     for (strip, first) in cells.chunks_mut((width * height).max(1)).zip((0..).step_by(width)) {
         let rows = columns.subrows(first, width.min(size - first));
         for (out, column) in strip.chunks_mut(width).zip(rows.col_iter()) {

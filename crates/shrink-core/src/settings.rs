@@ -205,9 +205,14 @@ impl Settings {
         match &self.penalty_factors {
             PerColumn::All(value) => PerColumn::All(if *value > 0.0 { 1.0 } else { 0.0 }),
             PerColumn::Each(values) => {
-                let mean = values.iter().map(|value| value / values.len() as f64).sum::<f64>();
+                // Over the largest, the sum cannot overflow, and equal factors become exactly 1.
+                let largest = crate::simd::largest(values);
+                let mean = values.iter().map(|value| value / largest).sum::<f64>() / values.len() as f64;
                 PerColumn::Each(
-                    values.iter().map(|value| if mean > 0.0 { value / mean } else { 0.0 }).collect(),
+                    values
+                        .iter()
+                        .map(|value| if largest > 0.0 { value / largest / mean } else { 0.0 })
+                        .collect(),
                 )
             }
         }

@@ -9,6 +9,7 @@ pub use pulp::Simd;
 #[doc(hidden)]
 macro_rules! vectorized {
     (|$simd:ident $(, $name:ident: $type:ty)*| -> $output:ty $body:block) => {{
+        #[allow(clippy::type_complexity, reason = "the inputs of one block")]
         struct Block<'a>(::std::marker::PhantomData<&'a ()>, ($($type,)*));
         impl<'a> pulp::WithSimd for Block<'a> {
             type Output = $output;
@@ -156,4 +157,41 @@ pub(crate) fn add_each<'a, S: Simd>(
 #[inline]
 pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |most, value| if value.abs() > most { value.abs() } else { most })
+}
+
+/// Values that start on a cache line, so that no vector load straddles two.
+#[derive(Debug, Default)]
+pub struct Aligned {
+    cells: Vec<f64>,
+    used: std::ops::Range<usize>,
+}
+
+impl Aligned {
+    /// Makes room for `length` values, which hold whatever was there before.
+    pub fn room(&mut self, length: usize) -> &mut [f64] {
+        if self.cells.len() < length + 8 {
+            let spare = if self.cells.is_empty() { 8 } else { 8 + length / 8 };
+            self.cells = crate::linalg::zeros(length + spare, 1).data.into();
+        }
+        let skip = self.cells.as_ptr().align_offset(64).min(8);
+        self.used = skip..skip + length;
+        &mut self.cells[self.used.clone()]
+    }
+}
+
+impl From<&[f64]> for Aligned {
+    fn from(values: &[f64]) -> Self {
+        let mut aligned = Self::default();
+        aligned.room(values.len()).copy_from_slice(values);
+        aligned
+    }
+}
+
+impl std::ops::Deref for Aligned {
+    type Target = [f64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.cells[self.used.clone()]
+    }
 }

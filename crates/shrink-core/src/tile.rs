@@ -11,21 +11,6 @@ pub fn width() -> usize {
     vectorized!(|_simd| -> usize { S::F64_LANES.max(4) })
 }
 
-/// Scratch space that starts on a cache line, so that no vector load straddles two.
-#[derive(Default)]
-pub struct Scratch(Vec<f64>);
-
-impl Scratch {
-    /// Room for `length` values, holding whatever was there before.
-    pub fn get(&mut self, length: usize) -> &mut [f64] {
-        if self.0.len() < length + 8 {
-            self.0 = crate::linalg::zeros(length + length / 16 + 8, 1).data.into();
-        }
-        let skip = self.0.as_ptr().align_offset(64).min(8);
-        &mut self.0[skip..skip + length]
-    }
-}
-
 /// Strips that lie one after another, and the number of columns in them.
 #[derive(Clone, Copy)]
 pub struct Strips<'a> {

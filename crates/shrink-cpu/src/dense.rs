@@ -9,7 +9,8 @@ use shrink_core::linalg::zeros;
 use shrink_core::{Matrix, Result, linalg};
 
 use crate::gram;
-use shrink_core::tile::{self, Scratch, Strips};
+use shrink_core::simd::Aligned;
+use shrink_core::tile::{self, Strips};
 
 /// The rows and columns gathered at a time.
 const HEIGHT: usize = 256;
@@ -29,12 +30,12 @@ impl Design for DenseDesign<'_> {
         coefficients: &DMatrix<f64>,
     ) -> Result<DMatrix<f64>> {
         let (rows, models) = (sample.rows.len(), coefficients.ncols());
-        let combine_block = |scratch: &mut Scratch, top: usize| {
+        let combine_block = |scratch: &mut Aligned, top: usize| {
             let block = sample.slice(top..rows.min(top + HEIGHT));
             let mut product = zeros(block.rows.len(), models);
             for (panel, columns) in columns.chunks(PANEL).enumerate() {
                 let width = columns.len().next_multiple_of(4);
-                let cells = scratch.get(width * block.rows.len());
+                let cells = scratch.room(width * block.rows.len());
                 block.gather(self.0, columns, width, cells);
                 let cells = linalg::row_major(cells, block.rows.len(), width).subcols(0, columns.len());
                 let factors = linalg::view(coefficients).subrows(panel * PANEL, columns.len());
@@ -43,7 +44,7 @@ impl Design for DenseDesign<'_> {
             product
         };
         let tops = (0..rows).into_par_iter().step_by(HEIGHT);
-        let blocks: Vec<_> = tops.map_init(Scratch::default, combine_block).collect();
+        let blocks: Vec<_> = tops.map_init(Aligned::default, combine_block).collect();
         let mut product = Vec::with_capacity(rows * models);
         for model in 0..models {
             blocks.iter().for_each(|block| product.extend_from_slice(block.column(model).as_slice()));
@@ -69,8 +70,8 @@ impl Design for DenseDesign<'_> {
             false => (rows.div_ceil(rows.div_ceil(HEIGHT / 2)), PANEL),
         };
         let across = models.next_multiple_of(width);
-        let mut packed = Scratch::default();
-        let packed = packed.get(across * rows);
+        let mut packed = Aligned::default();
+        let packed = packed.room(across * rows);
         packed.par_chunks_mut(across * height).enumerate().for_each(|(block, cells)| {
             let count = cells.len() / across;
             for model in 0..models {
@@ -83,7 +84,7 @@ impl Design for DenseDesign<'_> {
         // Many residuals do not fit in the cache, so each panel of them meets a whole panel of columns.
         let group = if models > PANEL / 2 { PANEL } else { group };
         let groups = product.as_mut_slice().par_chunks_mut(group * models).enumerate();
-        let scratch = || (Scratch::default(), Vec::new());
+        let scratch = || (Aligned::default(), Vec::new());
         groups.with_min_len(1 + (1 << 16) / (group * rows)).for_each_init(
             scratch,
             |(scratch, which), (index, out)| {
@@ -91,7 +92,7 @@ impl Design for DenseDesign<'_> {
                 which.extend((columns.start + index * group..).take(out.len() / models));
                 for (block, packed) in packed.chunks(across * height).enumerate() {
                     let count = packed.len() / across;
-                    let cells = scratch.get(which.len().next_multiple_of(width) * count);
+                    let cells = scratch.room(which.len().next_multiple_of(width) * count);
                     sample.slice(block * height..block * height + count).gather(x, which, width, cells);
                     for first in (0..models).step_by(PANEL / 2) {
                         let left = Strips {

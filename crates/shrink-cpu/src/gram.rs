@@ -6,7 +6,8 @@ use shrink_core::Matrix;
 use shrink_core::backend::Sample;
 use shrink_core::linalg::zeros;
 
-use shrink_core::tile::{self, Scratch, Strips};
+use shrink_core::simd::Aligned;
+use shrink_core::tile::{self, Strips};
 
 /// Samples read side by side. Folds interleave, so a piece of X that is fetched for one serves the others.
 const SIDE_BY_SIDE: usize = 16;
@@ -39,7 +40,7 @@ fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
         (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size)).min(steps / 4).clamp(1, 64);
     let parts: usize = 1 << parts.ilog2();
     let columns: Vec<usize> = (0..size).collect();
-    let sum_part = |scratch: &mut Scratch, part: usize| {
+    let sum_part = |scratch: &mut Aligned, part: usize| {
         let mut grams: Vec<_> = samples.iter().map(|_| zeros(size, size)).collect();
         for step in part * steps / parts..(part + 1) * steps / parts {
             let share =
@@ -49,7 +50,7 @@ fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
         }
         grams
     };
-    let sums: Vec<_> = (0..parts).into_par_iter().map_init(Scratch::default, sum_part).collect();
+    let sums: Vec<_> = (0..parts).into_par_iter().map_init(Aligned::default, sum_part).collect();
     let add = |mut total: Vec<DMatrix<f64>>, part: Vec<DMatrix<f64>>| {
         total.par_iter_mut().zip(part).with_min_len(grain(size)).for_each(|(total, part)| *total += part);
         total
@@ -62,7 +63,7 @@ fn add_step(
     x: &Matrix,
     samples: &[Sample],
     columns: &[usize],
-    scratch: &mut Scratch,
+    scratch: &mut Aligned,
     grams: &mut [DMatrix<f64>],
     threads_busy: bool,
 ) {
@@ -72,7 +73,7 @@ fn add_step(
     let grain = if threads_busy || height * size * size < 1 << 20 { usize::MAX } else { 1 };
 
     // Each panel holds the strips of one sample after another.
-    let cells = scratch.get(size.next_multiple_of(width) * height);
+    let cells = scratch.room(size.next_multiple_of(width) * height);
     let group = if x.dense().is_some_and(|dense| dense.row_step == 1) { width } else { PANEL };
     let panels = cells.par_chunks_mut(PANEL * height).zip(columns.par_chunks(PANEL));
     panels.with_min_len(grain).for_each(|(cells, columns)| {

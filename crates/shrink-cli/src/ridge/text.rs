@@ -17,7 +17,7 @@ pub(super) fn text(target: &str, data: &Dataset, analysis: &Analysis, model: &Mo
     let shown: Vec<&Fit> = output::spread(fits.len(), COLUMNS).map(|at| &fits[at]).collect();
     if fits.len() > COLUMNS {
         parts.push(overview(fits));
-        parts.push(output::strongest_coefficients(
+        parts.push(output::coefficients(
             data,
             &shown.iter().map(|fit| (name(fit), &fit.model)).collect::<Vec<_>>(),
         ));

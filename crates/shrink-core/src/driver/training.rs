@@ -11,7 +11,7 @@ use super::{Engine, Job, walker};
 use crate::backend::{Frame, Sample, Strength, Term};
 use crate::data::survey::{Sums, survey};
 use crate::settings::log_spaced;
-use crate::{Error, LambdaScale, Moments, Problem, Result};
+use crate::{Error, LambdaScale, Moments, Precision, Problem, Result};
 
 /// Keeps a penalty's weight small enough that the product of two stays finite.
 const HEAVIEST: f64 = 1e150;
@@ -262,6 +262,11 @@ impl<'a> Training<'a> {
     /// ZᵀZ, if the engine [uses moments](Engine::uses_moments). A constant has a row and column of the identity.
     pub fn gram(&self) -> Option<&DMatrix<f64>> {
         self.gram.as_deref()
+    }
+
+    /// The arithmetic that [`gram`](Self::gram) was taken in.
+    pub fn precision(&self) -> Precision {
+        self.engine.precision
     }
 
     /// Zᵀy, which is all zero for a constant response.

@@ -42,7 +42,7 @@ impl WorkingSet {
         let (x, sample) = (training.problem()?.x(), training.sample()?);
         let bytes = |&j: &usize| match &x.storage {
             Storage::Dense(_) => 8 * sample.rows.len() as u64,
-            Storage::Sparse(sparse) => 12 * sparse.stored_in(j) as u64 + 200,
+            Storage::Sparse(sparse) => 12 * sparse.stored_in(j) as u64 + 256,
         };
         let needed = self.predictors.iter().chain(new).map(bytes).sum::<u64>() * sharing as u64;
         training.engine.reserve("the columns that the models use", needed)?;
@@ -64,7 +64,7 @@ impl WorkingSet {
                     values.push(value * scale);
                 });
                 let centre = training.centre[j] / training.norm[j];
-                Column { positions: Some(positions.into()), values: values.into(), centre }
+                Column { positions: Some(positions.into()), values: values[..].into(), centre }
             };
             Ok(new.iter().map(copy_one).collect())
         };

@@ -1,21 +1,21 @@
 //! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
 
-use crate::simd::{Simd, add_each, add_scaled, dot, dot_each, dots};
+use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_each, dots};
 use crate::vectorized;
 
 /// One standardized column z = values − centre · e, where e is the unit vector along √w.
 ///
 /// Keeping the centre apart leaves a sparse column sparse. It is either 0 or e · values.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Column {
     /// The rows of `values`, or `None` where the column is dense.
     pub positions: Option<Box<[u32]>>,
-    pub values: Box<[f64]>,
+    pub values: Aligned,
     pub centre: f64,
 }
 
 /// A matrix Z of standardized columns, each dense or sparse.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Columns {
     pub(crate) columns: Vec<Column>,
     /// The unit vector e.
@@ -84,7 +84,7 @@ impl Columns {
                 let values = &mut residual.values[..];
                 positions
                     .iter()
-                    .zip(&column.values)
+                    .zip(&*column.values)
                     .for_each(|(&at, value)| values[at as usize] += factor * value);
             }
         }

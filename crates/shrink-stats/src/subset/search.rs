@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 use shrink_core::driver::{Data, Engine, Settings, Solutions, Training};
-use shrink_core::{Backend, Device, Error, Precision, Problem, Result};
+use shrink_core::{Backend, Error, Precision, Problem, Result};
 use shrink_cv::Validation;
 use shrink_cv::candidates::validate;
 
@@ -26,23 +26,21 @@ pub(super) struct Search {
 impl Search {
     pub fn fit(&self, problem: &Problem, (settings, backend): Parts) -> Result<Subsets> {
         self.check()?;
-        let ((sizes, absent), device) = at_true_precision(backend, |precise| {
-            Engine::run(Data::Rows(problem), settings, backend, 1, |engine| {
-                let whole = engine.whole()?;
-                let (n, varying) = (whole.count(), varying(&whole));
-                let default = if n > varying.len() { n } else { (n / 2).min(WIDE_SIZE) };
-                let largest = self.largest(&whole, varying.len(), self.max_size.unwrap_or(default))?;
-                let (rows, p, sizes) = (n as u64, varying.len() as u64, largest as u64 + 1);
-                let cells = match self.reads_rows(&whole, largest) {
-                    true => sizes * (rows + 4 * sizes),
-                    false => 12 * p * p,
-                };
-                engine.reserve("subset selection", 8 * cells)?;
-                let columns = self.columns(problem, &whole, &varying, largest, precise)?;
-                let fits = self.run(&columns, largest)?;
-                let models = whole.in_units(&solutions(&fits, &varying, fits.len()))?;
-                result::describe(&whole, &columns, &fits, models)
-            })
+        let ((sizes, absent), device) = Engine::run(Data::Rows(problem), settings, backend, 1, |engine| {
+            let whole = engine.whole()?;
+            let (n, varying) = (whole.count(), varying(&whole));
+            let default = if n > varying.len() { n } else { (n / 2).min(WIDE_SIZE) };
+            let largest = self.largest(&whole, varying.len(), self.max_size.unwrap_or(default))?;
+            let (rows, p, sizes) = (n as u64, varying.len() as u64, largest as u64 + 1);
+            let cells = match self.reads_rows(&whole, largest) {
+                true => sizes * (rows + 4 * sizes),
+                false => 12 * p * p,
+            };
+            engine.reserve("subset selection", 8 * cells)?;
+            let columns = self.columns(problem, &whole, &varying, largest)?;
+            let fits = self.run(&columns, largest)?;
+            let models = whole.in_units(&solutions(&fits, &varying, fits.len()))?;
+            result::describe(&whole, &columns, &fits, models)
         })?;
         Ok(Subsets { sizes, absent, device })
     }
@@ -55,16 +53,13 @@ impl Search {
     ) -> Result<Subsets> {
         let mut subsets = self.fit(problem, parts)?;
         let count = subsets.sizes.len();
-        let (((), errors), _) = at_true_precision(parts.1, |precise| {
-            let select = |(): &(), training: &Training| {
-                let varying = varying(training);
-                let largest = self.largest(training, varying.len(), count - 1)?;
-                let fits =
-                    self.run(&self.columns(problem, training, &varying, largest, precise)?, largest)?;
-                Ok(solutions(&fits, &varying, count))
-            };
-            validate(problem, parts, validation, |_| Ok(()), select)
-        })?;
+        let select = |(): &(), training: &Training| {
+            let varying = varying(training);
+            let largest = self.largest(training, varying.len(), count - 1)?;
+            let fits = self.run(&self.columns(problem, training, &varying, largest)?, largest)?;
+            Ok(solutions(&fits, &varying, count))
+        };
+        let (((), errors), _) = validate(problem, parts, validation, |_| Ok(()), select)?;
         for (size, subset) in subsets.sizes.iter_mut().enumerate() {
             (subset.cv, subset.cv_se) = (Some(errors.mean[size]), errors.se.as_ref().map(|se| se[size]));
         }
@@ -110,11 +105,10 @@ impl Search {
         training: &'a Training<'a>,
         varying: &'a [usize],
         largest: usize,
-        precise: bool,
     ) -> Result<Columns<'a>> {
         match self.reads_rows(training, largest) {
             true => Ok(Columns::in_place(training, varying)),
-            false => Columns::factored(problem, training, varying, precise),
+            false => Columns::factored(problem, training, varying, training.precision() == Precision::F64),
         }
     }
 
@@ -125,16 +119,6 @@ impl Search {
             Method::Backward => stepwise::backward(columns, largest),
         }
     }
-}
-
-/// Tells `job` whether the Gram matrix has 64 bits, and repeats it if the backend chose a device with fewer.
-fn at_true_precision<T>(
-    backend: &dyn Backend,
-    job: impl Fn(bool) -> Result<(T, Device)>,
-) -> Result<(T, Device)> {
-    let precise = backend.device().precision == Precision::F64;
-    let done = job(precise)?;
-    if precise && done.1.precision != Precision::F64 { job(false) } else { Ok(done) }
 }
 
 /// The predictors that are not constant. A constant response has use for none.
