@@ -6,19 +6,26 @@ use nalgebra::DMatrix;
 use shrink_core::backend::{Descent, Design, Work};
 use shrink_core::{Backend, Device, Error, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
-use shrink_gpu::{Gpu, Kind, Options};
+use shrink_gpu::{Gpu, Kind, Options, fills_a_card};
 
-/// Rates in operations or bytes a second. Those of the card are an H100's, and those of a core an AVX2 one's.
+/// Operations a second, of one core and of a card. All figures here are those of an H100 and its host.
 const CORE_FLOPS: f64 = 4e10;
 const CARD_FLOPS: f64 = 2e13;
-const CARD_UPLOAD: f64 = 2.8e10;
 
-/// The bytes a second that one thread gathers for upload.
+/// The seconds that a core takes to gather a cell of X for a product.
+const CORE_GATHER: f64 = 2.5e-9;
+
+/// Bytes a second of upload: the most that one thread prepares, and the most that the card takes.
 const CORE_UPLOAD: f64 = 3e9;
+const CARD_UPLOAD: f64 = 2.5e10;
+
+/// The seconds for each model and cell of the Gram matrix: those that descent spares a core, and costs the card.
+const CORE_SOLVE: f64 = 6e-10;
+const CARD_SOLVE: f64 = 2.2e-11;
 
 /// The seconds that it takes to open a device and compile its kernels, and those that any job on it takes.
-const OPENING: f64 = 0.4;
-const LATENCY: f64 = 0.01;
+const OPENING: f64 = 0.2;
+const LATENCY: f64 = 0.002;
 
 /// The CPU, which hands large work to a GPU and takes it back if that fails.
 pub(crate) struct Auto {
@@ -38,13 +45,17 @@ impl Auto {
     }
 }
 
-/// The seconds that a fast card would save on the products, which may be negative.
+/// The seconds that a fast card would save, which may be negative.
 fn saving(work: &Work, threads: f64) -> f64 {
-    let (n, p, models) = (work.rows as f64, work.predictors as f64, (work.paths * work.lambdas) as f64);
+    let (n, p, models) = (work.rows as f64, work.predictors as f64, work.paths as f64 * work.lambdas as f64);
+    let cells = work.grams as f64 * n * p;
     // X goes up once. Tall data is multiplied by itself, and wide data by each model's residual.
-    let flops = if work.grams > 0 { work.grams as f64 * n * p * p } else { 2.0 * n * p * models };
+    let flops = if work.grams > 0 { cells * p } else { 2.0 * n * p * models };
     let upload = 8.0 * n * p / CARD_UPLOAD.min(threads * CORE_UPLOAD);
-    flops / (threads * CORE_FLOPS) - upload.max(flops / CARD_FLOPS) - LATENCY
+    let products = (flops / CORE_FLOPS + cells * CORE_GATHER) / threads - upload.max(flops / CARD_FLOPS);
+    let descends = work.grams == 1 && fills_a_card(work.paths, work.predictors);
+    let descent = if descends { models * p * p * (CORE_SOLVE / threads - CARD_SOLVE) } else { 0.0 };
+    products + descent - LATENCY
 }
 
 impl Backend for Auto {
@@ -77,5 +88,18 @@ impl Backend for Auto {
 
     fn fallback(&self, failure: &Error) -> Option<&dyn Backend> {
         matches!(failure, Error::Device(_) | Error::Stalled).then_some(&Cpu)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_work_opens_no_device() {
+        let auto = Auto::new(Options::default());
+        let small = Work { rows: 10_000, predictors: 100, sparse: false, grams: 1, paths: 11, lambdas: 100 };
+        assert!(auto.delegate(&small).is_none() && auto.gpu.get().is_none());
+        assert!(saving(&Work { rows: 1_000_000, predictors: 1000, ..small }, 16.0) > OPENING);
     }
 }

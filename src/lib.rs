@@ -79,3 +79,7 @@ pub mod prelude {
     pub use crate::{Backend, Comparison, ElasticNet, Pcr, Ridge, Selection};
     pub use crate::{CrossValidate, Estimator, Folds, Matrix, Measure, Problem, Resampling, Validation};
 }
+
+#[cfg(all(doctest, feature = "cpu"))]
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -129,8 +129,10 @@ fn the_textbook_scale_solves_the_textbook_objective() {
 fn powers_of_one_variable_are_refined_against_the_rows() {
     let x = DMatrix::from_fn(41, 9, |i, j| (i as f64 / 32.0).powi(j as i32 + 1));
     let y: Vec<f64> = x.row_iter().map(|row| 1.0 + row.sum()).collect();
-    let model = ElasticNet::lasso().fit_at(&Problem::new(&x, &y).unwrap(), 0.0).unwrap();
-    assert_close(&model.coefficients(), &[1.0; 9], 1e-8);
+    for lambdas in [&[0.0][..], &[0.1, 0.001, 0.0]] {
+        let path = ElasticNet::lasso().lambdas(lambdas.to_vec()).fit(&Problem::new(&x, &y).unwrap()).unwrap();
+        assert_close(&path.models()[lambdas.len() - 1].coefficients(), &[1.0; 9], 1e-8);
+    }
 }
 
 #[test]
@@ -154,6 +156,35 @@ fn unpenalised_ridge_on_dependent_columns_has_the_least_norm() {
     }
     let case = Case::plain(4, 40, 8, 0.3);
     assert!(case.net().fit_at(&case.problem(), 0.0).unwrap().is_unique());
+}
+
+#[test]
+fn copies_of_a_column_share_it_equally_however_faint_the_ridge_penalty() {
+    for p in [6, 300] {
+        let mut case = Case::plain(8, 30, p, 0.3);
+        case.y.iter_mut().zip(case.x.column(0).iter()).for_each(|(y, x)| *y += 9.0 * x);
+        case.x.set_column(4, &case.x.column(0).into_owned());
+        let mut large = Case { standardize: false, ..case.clone() };
+        [0, 4].into_iter().for_each(|j| large.x.column_mut(j).scale_mut(1e7));
+        let bounded = Case { lower: vec![-50.0; p], ..case.clone() };
+        let unpenalised = Case { factors: vec![0.0; p], ..case.clone() };
+        for (case, alpha, lambda) in [
+            (&case, 0.0, 1e-20),
+            (&large, 0.0, 1.0),
+            (&large, 0.5, 1.0),
+            (&large, 0.0, 0.0),
+            (&bounded, 0.0, 0.0),
+            (&unpenalised, 0.0, 0.0),
+        ] {
+            let model = case.net_with(&[alpha]).fit_at(&case.problem(), lambda).unwrap();
+            let coefficients = model.coefficients();
+            assert!(
+                coefficients[0] > 0.0 && model.converged(),
+                "p {p}, α {alpha}, λ {lambda}: {coefficients:?}"
+            );
+            assert_close(&[coefficients[4]], &[coefficients[0]], 1e-6);
+        }
+    }
 }
 
 #[test]

@@ -56,13 +56,13 @@ pub fn remark<'a>(
     remark_on_device(device);
     remark_on_tolerance(converged, kkt);
     if let Some(model) = models.into_iter().find(|model| !model.is_unique()) {
-        let which = if model.alpha() == 0.0 { "the one of least norm" } else { "one of them" };
-        say(
-            "note",
-            format_args!(
-                "the predictors depend on each other, so lambda 0 has many solutions; this is {which}"
-            ),
-        );
+        let least = model.alpha() == 0.0 && model.lambda() == 0.0;
+        let which = if least { "the one of least norm" } else { "one of them" };
+        let cause = "predictors that bear no penalty depend on each other to within rounding";
+        say("note", format_args!("{cause}, so there are many solutions; this is {which}"));
+        if !converged {
+            say("note", "`shrink ridge --k 0` can tell nearly dependent predictors apart more finely");
+        }
     }
 }
 

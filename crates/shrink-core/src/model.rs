@@ -56,9 +56,10 @@ impl Model {
         self.converged
     }
 
-    /// False for an unpenalised fit on dependent columns, which other coefficients would match.
+    /// False where predictors that bear no penalty depend on each other to within rounding, so that other
+    /// coefficients would fit as well.
     ///
-    /// Ridge then gives the fit of least norm, and other α give any one.
+    /// At λ = 0, ridge then gives the fit of least norm, and other α give any one.
     pub fn is_unique(&self) -> bool {
         self.unique
     }

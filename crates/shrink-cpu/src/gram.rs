@@ -19,8 +19,11 @@ const PANEL: usize = 48;
 const PARTIAL_SUMS: usize = 1 << 20;
 
 pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
+    // Many columns keep the threads busy by themselves, and their scratch space is large.
+    let together = if x.columns() <= 4 * PANEL { 1 } else { usize::MAX };
+    let sets = samples.par_chunks(SIDE_BY_SIDE);
     let mut grams: Vec<_> =
-        samples.chunks(SIDE_BY_SIDE).flat_map(|samples| lower_grams(x, samples)).collect();
+        sets.with_min_len(together).flat_map_iter(|samples| lower_grams(x, samples)).collect();
     grams.par_iter_mut().with_min_len(grain(x.columns() + 2)).for_each(mirror);
     grams
 }
@@ -103,16 +106,18 @@ fn add_step(
     });
 }
 
-/// Copies the lower triangle to the upper, in blocks that stay in the cache.
+/// Copies the lower triangle to the upper, a few columns at a time so that each cache line read serves them all.
 fn mirror(gram: &mut DMatrix<f64>) {
     const BLOCK: usize = 16;
     let size = gram.nrows();
-    let cells = gram.as_mut_slice();
-    for first in (0..size).step_by(BLOCK) {
-        for i in first + 1..size {
-            for j in first..i.min(first + BLOCK) {
-                cells[i * size + j] = cells[j * size + i];
-            }
+    let columns = gram.as_mut_slice().chunks_mut(size).enumerate();
+    let (mut uppers, lowers): (Vec<_>, Vec<_>) = columns.map(|(j, column)| column.split_at_mut(j)).unzip();
+    uppers.par_chunks_mut(BLOCK).with_min_len(1 + (1 << 12) / size).for_each(|uppers| {
+        for (i, lower) in lowers.iter().enumerate().take(uppers[uppers.len() - 1].len()) {
+            uppers
+                .iter_mut()
+                .filter(|upper| upper.len() > i)
+                .for_each(|upper| upper[i] = lower[upper.len() - i]);
         }
-    }
+    });
 }

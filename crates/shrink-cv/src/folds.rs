@@ -181,7 +181,7 @@ impl Folds {
                 (0..blocks).map(|block| rows[block * n / blocks..(block + 1) * n / blocks].to_vec()).collect()
             }
             Scheme::LeaveOneOut => {
-                checked(n, 2, n, "rows")?;
+                checked(n.max(2), 2, n, "rows")?;
                 rows.iter().map(|&row| vec![row]).collect()
             }
         };

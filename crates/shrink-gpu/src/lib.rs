@@ -115,17 +115,21 @@ impl Backend for Gpu {
     }
 
     fn descends_first(&self, paths: usize, predictors: usize) -> bool {
-        // Only answers in f64 can pass without a finish, and only many long ones keep a card busy.
+        // Only answers in f64 can pass without a finish.
         let pays = self.adapter().kind == Kind::Discrete
             && self.precision == Precision::F64
-            && (200..=2000).contains(&predictors)
-            && paths.saturating_mul(predictors) >= 200_000;
+            && fills_a_card(paths, predictors);
         self.tuning.descends_first.unwrap_or(pays)
     }
 
     fn fallback(&self, failure: &Error) -> Option<&dyn Backend> {
         matches!(failure, Error::Stalled).then_some(&Cpu)
     }
+}
+
+/// Whether descent along so many paths keeps a large card busy enough to beat the CPU.
+pub fn fills_a_card(paths: usize, predictors: usize) -> bool {
+    (200..=2000).contains(&predictors) && paths.saturating_mul(predictors) >= 200_000
 }
 
 /// No lock is held across a call into rayon or a wait, and none guards anything that a panic could leave torn.

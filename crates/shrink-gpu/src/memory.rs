@@ -229,8 +229,10 @@ impl Gpu {
                 context.submit(|encoder| encoder.copy_buffer_to_buffer(from, start, to, 0, length))?;
             Ok(Mapping::request(to, MapMode::Read, submission))
         };
-        let mappings =
-            (fetch(&context.alarm, &alarm.buffer, 0..4)?, fetch(&from.buffer, &copy.buffer, bytes)?);
+        // A driver may run the waiting kernels as soon as it is given more work.
+        let request =
+            || Ok((fetch(&context.alarm, &alarm.buffer, 0..4)?, fetch(&from.buffer, &copy.buffer, bytes)?));
+        let mappings = context.timed(|timings| &mut timings.kernel, request)?;
         let view = |mapping: Mapping, buffer: &Buffer| {
             mapping.finish(context)?;
             buffer.get_mapped_range(..).map_err(|error| context.fail(error))

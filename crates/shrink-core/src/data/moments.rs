@@ -9,6 +9,9 @@ use crate::backend::Design;
 use crate::error::check_length;
 use crate::{Backend, Error, Precision, Problem, Result, linalg};
 
+/// The fewest columns of a matrix that make a task worth a thread.
+pub(crate) const COLUMNS: usize = 128;
+
 /// The weighted means and covariances of the predictors and the response.
 ///
 /// They stand in for rows that never sit in memory together: add each chunk, or merge moments that were taken
@@ -104,9 +107,14 @@ impl Moments {
         let weight = gram[(ones, ones)];
         let share = if weight > 0.0 { weight.recip() } else { 0.0 };
         let mean: Vec<f64> = gram.column(ones).iter().take(ones).map(|sum| sum * share).collect();
-        for (column, mean_j) in gram.as_mut_slice().chunks_mut(ones + 1).zip(&mean) {
-            column.iter_mut().zip(&mean).for_each(|(cell, mean_i)| *cell = *cell * share - mean_i * mean_j);
-        }
+        gram.as_mut_slice().par_chunks_mut(ones + 1).zip(&mean).with_min_len(COLUMNS).for_each(
+            |(column, mean_j)| {
+                column
+                    .iter_mut()
+                    .zip(&mean)
+                    .for_each(|(cell, mean_i)| *cell = *cell * share - mean_i * mean_j);
+            },
+        );
         gram.fill_row(ones, 0.0);
         gram.fill_column(ones, 0.0);
         Self { rows, weight, frame, mean, covariance: gram }
@@ -142,8 +150,13 @@ impl Moments {
 
         let size = columns + 1;
         let mut covariance = linalg::zeros(size, size);
-        covariance.as_mut_slice().par_chunks_mut(size).take(columns).enumerate().with_min_len(256).for_each(
-            |(j, out)| {
+        covariance
+            .as_mut_slice()
+            .par_chunks_mut(size)
+            .take(columns)
+            .enumerate()
+            .with_min_len(COLUMNS)
+            .for_each(|(j, out)| {
                 pulp::Arch::new().dispatch(
                     #[inline(always)]
                     || {
@@ -159,8 +172,7 @@ impl Moments {
                         }
                     },
                 )
-            },
-        );
+            });
         let rows = present.iter().map(|part| part.rows).sum();
         Self { rows, weight, frame, mean, covariance }
     }

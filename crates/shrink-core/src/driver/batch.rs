@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 
 use super::rows::ranges;
 use super::{Job, Solutions, Training};
-use crate::backend::Curvature;
+use crate::backend::{Curvature, Term};
 use crate::linalg::{self, Spectrum};
 use crate::solve::newton::has_dependent_columns;
 use crate::{Linear, Model, Result};
@@ -49,15 +49,16 @@ impl Batch {
             "the coefficients of the path",
             8 * (self.solutions.columns.len() as u64) * remaining as u64,
         )?;
+        let anchored = !training.are_dependent(|term| term.lasso == 0.0);
         let model = |(i, linear): (usize, Linear)| Model {
             linear,
             alpha: job.alpha,
             gamma: job.gammas[self.gamma],
             lambda: job.lambdas[self.first + i],
-            deviance_ratio: training.total * (1.0 - self.unexplained[i].max(0.0)),
+            deviance_ratio: if training.response_varies() { 1.0 - self.unexplained[i].max(0.0) } else { 0.0 },
             kkt: self.kkt[i],
             converged: self.kkt[i] <= training.engine.settings.tolerance,
-            unique: job.lambdas[self.first + i] > 0.0 || !training.is_deficient(),
+            unique: if job.lambdas[self.first + i] > 0.0 { anchored } else { !training.is_deficient() },
         };
         Ok(training.in_units(&self.solutions)?.into_iter().enumerate().map(model).collect())
     }
@@ -75,9 +76,14 @@ pub struct Freedom {
 impl Training<'_> {
     /// Whether the predictors that vary depend on each other.
     pub(super) fn is_deficient(&self) -> bool {
-        let present: Vec<usize> = (0..self.linear.len()).filter(|&j| !self.term(j).is_absent()).collect();
-        present.len() + usize::from(self.engine.settings.intercept) > self.count
-            || self.gram.as_ref().is_some_and(|gram| has_dependent_columns(Curvature::Gram(gram), &present))
+        *self.deficient.get_or_init(|| self.are_dependent(|_| true))
+    }
+
+    fn are_dependent(&self, chosen: impl Fn(Term) -> bool) -> bool {
+        let is_chosen = |&j: &usize| !self.term(j).is_absent() && chosen(self.term(j));
+        let columns: Vec<usize> = (0..self.linear.len()).filter(is_chosen).collect();
+        columns.len() + usize::from(self.engine.settings.intercept) > self.count
+            || self.gram.as_ref().is_some_and(|gram| has_dependent_columns(Curvature::Gram(gram), &columns))
     }
 
     /// The degrees of freedom of each solution, the intercept not counted.

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 
 use super::working_set::WorkingSet;
-use super::{Solutions, Training};
+use super::{Solutions, Training, ties};
 use crate::backend::{Curvature, Strength, Term};
 use crate::simd::largest;
 use crate::solve::newton::least_eigenvalue;
@@ -23,6 +23,8 @@ const ATTEMPTS: usize = 12;
 pub(super) struct Target {
     pub strength: Strength,
     pub kkt_scale: f64,
+    /// Whether the ridge penalty decides how dependent columns share the fit.
+    pub shared: bool,
     /// If given, the coefficients that may leave their rest.
     pub allowed: Option<Vec<bool>>,
 }
@@ -43,7 +45,7 @@ pub(super) struct Space<'a> {
     pub set: Option<&'a WorkingSet>,
     pub terms: Vec<Term>,
     pub linear: Vec<f64>,
-    unit: Vec<f64>,
+    pub unit: Vec<f64>,
 }
 
 impl<'a> Space<'a> {
@@ -121,7 +123,7 @@ impl<'a> Space<'a> {
                 (beta, *self.training.flatness.get_or_init(|| least_eigenvalue(self.curvature, size)))
             }
             None => {
-                let mut beta = Vec::with_capacity(size * targets.len());
+                let (mut beta, mut pivot) = (Vec::with_capacity(size * targets.len()), 1f64);
                 for target in targets {
                     if std::mem::replace(&mut solver.pinned, target.allowed.is_some()) || solver.pinned {
                         solver.terms = self.terms_of(target).into_owned();
@@ -129,8 +131,9 @@ impl<'a> Space<'a> {
                     }
                     aims.push(solver.solve(task(target))?);
                     beta.extend(&solver.beta);
+                    pivot = pivot.min(solver.least_pivot());
                 }
-                (DMatrix::from_vec(size, targets.len(), beta), solver.flatness())
+                (DMatrix::from_vec(size, targets.len(), beta), solver.flatness().min(pivot))
             }
         };
 
@@ -180,15 +183,59 @@ impl<'a> Space<'a> {
                 points.beta.column_mut(i).copy_from_slice(&solver.beta);
             }
             flatness = flatness.min(solver.flatness());
-            let (gradient, residuals) = self.gradients(&points.beta.select_columns(&pending), refining)?;
-            for (at, &i) in pending.iter().enumerate() {
-                points.gradient.set_column(i, &gradient.column(at));
-                if let Some((all, new)) = points.residuals.as_mut().zip(residuals.as_ref()) {
-                    all.set_column(i, &new.column(at));
+            self.update(&mut points, &pending, refining)?;
+        }
+
+        if solver.met_dependent() || flatness < 10.0 * ties::FAINT || aims.is_empty() {
+            self.share_ties(&mut points, targets, &task, refining)?;
+        }
+        Ok(points)
+    }
+
+    /// Moves the points whose ridge penalty is too faint to decide among dependent columns.
+    fn share_ties<'t>(
+        &self,
+        points: &mut Points,
+        targets: &[Target],
+        task: &dyn Fn(&Target) -> Task<'t>,
+        refining: bool,
+    ) -> Result<()> {
+        let (size, tolerance) = (self.terms.len(), self.training.engine.settings.tolerance);
+        let faint = |target: &Target| {
+            let is_faint = |term: &Term| target.strength.l2 * term.ridge < ties::FAINT;
+            target.shared
+                && target.allowed.is_none()
+                && self.terms.iter().filter(|term| is_faint(term)).count() > 1
+        };
+        if targets.iter().any(faint) && self.training.is_deficient() {
+            for (i, target) in targets.iter().enumerate().filter(|(_, target)| faint(target)) {
+                let (beta, gradient) = (column(&points.beta, i), column(&points.gradient, i));
+                let Some(shared) = ties::share(self, task(target), beta, gradient)? else {
+                    continue;
+                };
+                let (gradient, _) =
+                    self.gradients(&DMatrix::from_column_slice(size, 1, &shared), refining)?;
+                let kkt = self.violations(target, &shared, gradient.as_slice()).1 / target.kkt_scale;
+                // The fitted values have not moved, so neither have the residuals.
+                if kkt <= tolerance.max(points.kkt[i]) {
+                    points.beta.column_mut(i).copy_from_slice(&shared);
+                    points.kkt[i] = kkt;
                 }
             }
         }
-        Ok(points)
+        Ok(())
+    }
+
+    /// Recomputes the gradients and residuals of the points that have `changed`.
+    fn update(&self, points: &mut Points, changed: &[usize], from_rows: bool) -> Result<()> {
+        let (gradient, residuals) = self.gradients(&points.beta.select_columns(changed), from_rows)?;
+        for (at, &i) in changed.iter().enumerate() {
+            points.gradient.set_column(i, &gradient.column(at));
+            if let Some((all, new)) = points.residuals.as_mut().zip(residuals.as_ref()) {
+                all.set_column(i, &new.column(at));
+            }
+        }
+        Ok(())
     }
 
     /// Zᵀ(y − Zβ) for each column of `beta` and, for a working set, the residuals on the way.

@@ -11,6 +11,7 @@ mod ridge;
 mod rows;
 mod screen;
 mod solutions;
+mod ties;
 mod training;
 mod walker;
 mod working_set;

@@ -1,9 +1,8 @@
-//! What is particular to ridge: wide data through the n × n spectrum, and the fit of least norm.
+//! Ridge on wide data, through the n × n spectrum.
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::certify::{Target, column};
 use super::rows::ranges;
 use super::{Batch, Job, Solutions, Training};
 use crate::Result;
@@ -126,7 +125,9 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
                 let pull = |j: usize| {
                     terms[j].pull(beta[(j, i)], gradient[(j, i)] / root, strength).abs() / training.unit[j]
                 };
-                (0..p).map(pull).fold(0.0, f64::max) / training.kkt_scale(lambda)
+                let sound = gradient.column(i).sum().is_finite();
+                (0..p).map(pull).fold(if sound { 0.0 } else { f64::INFINITY }, f64::max)
+                    / training.kkt_scale(lambda)
             };
             kkt = lambdas.iter().enumerate().map(violation).collect();
             let rough = attempt == 0
@@ -140,32 +141,4 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
         visit(Batch { first: range.start, gamma: 0, solutions, kkt, unexplained })?;
     }
     Ok(())
-}
-
-/// Where unpenalised ridge has many solutions, moves `beta` to the one that ridge tends to as λ falls to 0.
-///
-/// With N the null space of G and V = diag(ridge), that is β − N (NᵀVN)⁺ NᵀVβ.
-pub(super) fn least_norm(job: Job, targets: &[Target], beta: &DMatrix<f64>) -> Result<Option<DMatrix<f64>>> {
-    let training = job.training;
-    let unpenalised = |i: &usize| targets[*i].strength == Strength::default();
-    let applies = job.alpha == 0.0
-        && unpenalised(&(targets.len() - 1))
-        && !training.is_bounded()
-        && training.is_deficient();
-    let Some(gram) = training.gram.as_ref().filter(|_| applies) else {
-        return Ok(None);
-    };
-    let null = Spectrum::of(gram)?.null;
-    let weighted = DMatrix::from_fn(null.nrows(), null.ncols(), |j, i| null[(j, i)] * training.term(j).ridge);
-    let spectrum = Spectrum::of(&linalg::product(view(&null).transpose(), view(&weighted)))?;
-    let excess = linalg::product(view(&null), view(&spectrum.solve(&[], &weighted.tr_mul(beta))));
-    let mut beta = beta.clone();
-    for i in (0..targets.len()).filter(unpenalised) {
-        for (j, excess) in
-            column(&excess, i).iter().enumerate().filter(|(j, _)| !training.term(*j).is_absent())
-        {
-            beta[(j, i)] -= excess;
-        }
-    }
-    Ok(Some(beta))
 }

@@ -6,9 +6,11 @@
 use std::sync::{Arc, OnceLock};
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use super::{Engine, Job, walker};
 use crate::backend::{Frame, Sample, Strength, Term};
+use crate::data::moments::COLUMNS;
 use crate::data::survey::{Sums, survey};
 use crate::settings::log_spaced;
 use crate::{Error, LambdaScale, Moments, Precision, Problem, Result};
@@ -77,6 +79,7 @@ pub struct Training<'a> {
     pub(super) kkt_floor: f64,
     /// An estimate of the least eigenvalue of `gram`.
     pub(super) flatness: OnceLock<f64>,
+    pub(super) deficient: OnceLock<bool>,
     /// Coefficients that are likely to be near the first solution.
     pub(super) start: Vec<(usize, f64)>,
 }
@@ -171,6 +174,7 @@ impl<'a> Training<'a> {
             l1_max: 0.0,
             kkt_floor: 0.0,
             flatness: OnceLock::new(),
+            deficient: OnceLock::new(),
             start: Vec::new(),
         }
     }
@@ -182,13 +186,13 @@ impl<'a> Training<'a> {
             self.norm[..p].iter().map(|&norm| if norm > 0.0 { norm.recip() } else { 0.0 }).collect();
         let excess: Vec<f64> = (0..p).map(|j| mean[j] - self.centre[j]).collect();
         let mut cells: Vec<f64> = covariance.data.into();
-        for j in 0..p {
-            cells.copy_within(j * size..j * size + p, j * p);
-            for ((cell, inverse_i), excess_i) in cells[j * p..][..p].iter_mut().zip(&inverse).zip(&excess) {
+        cells.par_chunks_mut(size).take(p).enumerate().with_min_len(COLUMNS).for_each(|(j, column)| {
+            for ((cell, inverse_i), excess_i) in column.iter_mut().zip(&inverse).zip(&excess) {
                 *cell = (*cell + excess_i * excess[j]) * (inverse_i * inverse[j]);
             }
-            cells[j * p + j] = 1.0;
-        }
+            column[j] = 1.0;
+        });
+        (1..p).for_each(|j| cells.copy_within(j * size..j * size + p, j * p));
         cells.truncate(p * p);
         DMatrix::from_vec(p, p, cells)
     }
@@ -228,7 +232,7 @@ impl<'a> Training<'a> {
             gradient.iter().zip(&self.unit).fold(0f64, |most, (g, unit)| most.max(g.abs() / unit))
         };
         let plain = steepest(&self.linear);
-        self.kkt_floor = 1e-4 * plain;
+        self.kkt_floor = 1e-4 * if plain > 0.0 { plain } else { 1.0 };
         let left = if (0..p).any(|j| self.is_forced(j)) { Some(walker::null_gradient(self)?) } else { None };
         let gradient = left.as_deref().unwrap_or(&self.linear);
         let penalised =

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::certify::{Points, Space, Target, column};
 use super::screen::{self, Check, outward};
 use super::working_set::WorkingSet;
-use super::{Batch, Engine, Job, Solutions, Training, Visit, ridge};
+use super::{Batch, Engine, Job, Solutions, Training, Visit};
 use crate::Result;
 use crate::backend::{Descent, Strength};
 use crate::solve::newton::inner;
@@ -75,14 +75,15 @@ fn descend(
         walkers.par_iter().map(|walker| Space::new(walker.job.training, &walker.set)).collect();
     let strengths: Vec<Vec<Strength>> =
         targets.iter().map(|all| all.iter().map(|target| target.strength).collect()).collect();
-    let problems: Vec<Descent> = (spaces.iter().zip(&strengths).zip(walkers))
-        .map(|((space, strengths), walker)| Descent {
+    let problems: Vec<Descent> = (spaces.iter().zip(&strengths).zip(walkers).zip(targets))
+        .map(|(((space, strengths), walker), targets)| Descent {
             curvature: space.curvature,
             linear: &space.linear,
             terms: &space.terms,
             strengths,
             start: &walker.last,
-            tolerance: 1e-5 * engine.settings.tolerance,
+            // The last step of descent is about the size of the violation that it leaves.
+            tolerance: engine.settings.tolerance * (0.2 * targets[targets.len() - 1].kkt_scale).min(5e-4),
             max_sweeps: 200,
         })
         .collect();
@@ -159,6 +160,7 @@ impl<'a> Walker<'a> {
         let target = |&lambda: &f64| Target {
             strength: training.strength(alpha, lambda),
             kkt_scale: training.kkt_scale(lambda),
+            shared: alpha == 0.0 || (alpha < 1.0 && lambda > 0.0),
             // From λmax up the answer is known, and rounding must not let a coefficient slip in.
             allowed: (alpha >= 0.001 && lambda >= training.lambda_max(alpha) && lambda > 0.0)
                 .then(unpenalised),
@@ -167,12 +169,7 @@ impl<'a> Walker<'a> {
     }
 
     fn solve(&mut self, targets: &[Target], proposed: Option<DMatrix<f64>>) -> Result<Points> {
-        let space = Space::new(self.job.training, &self.set);
-        let points = space.solve(&mut self.solver, targets, proposed)?;
-        match ridge::least_norm(self.job, targets, &points.beta)? {
-            Some(beta) => space.solve(&mut self.solver, targets, Some(beta)),
-            None => Ok(points),
-        }
+        Space::new(self.job.training, &self.set).solve(&mut self.solver, targets, proposed)
     }
 
     /// Passes on the points up to the first that a column outside the working set spoils.
@@ -206,6 +203,7 @@ impl<'a> Walker<'a> {
         let refit = |i: usize| Target {
             strength: Strength::default(),
             kkt_scale: training.kkt_scale(0.0),
+            shared: false,
             allowed: Some(column(&points.beta, i).iter().map(|&beta| beta != 0.0).collect()),
         };
         let refits = match self.job.gammas.iter().any(|&gamma| gamma < 1.0) {
@@ -284,7 +282,8 @@ pub(super) fn null_gradient(training: &Training) -> Result<Vec<f64>> {
     }
     let space = Space::new(training, &set);
     let allowed = Some(space.unpenalised());
-    let target = Target { strength: Strength::default(), kkt_scale: training.kkt_scale(0.0), allowed };
+    let target =
+        Target { strength: Strength::default(), kkt_scale: training.kkt_scale(0.0), shared: false, allowed };
     let points = space.solve(&mut space.solver(), &[target], None)?;
     let solutions = Solutions::new(&points.beta, |at| space.predictor(at));
     let gradient = match training.gram {

@@ -136,6 +136,10 @@ impl Newton {
         self.curvatures[0].min(self.curvatures[1])
     }
 
+    pub fn least_pivot(&self) -> f64 {
+        self.factor.least_pivot()
+    }
+
     /// An estimate of the least eigenvalue: the Rayleigh quotient after one step of inverse iteration.
     pub fn flatness(&self) -> f64 {
         if self.iterative || self.free.is_empty() {

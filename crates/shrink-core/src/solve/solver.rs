@@ -105,6 +105,18 @@ impl Solver {
         self.newton.flatness()
     }
 
+    /// A bound on [`flatness`](Self::flatness) that costs next to nothing.
+    pub fn least_pivot(&self) -> f64 {
+        self.newton.least_pivot()
+    }
+
+    /// Adds `change` to c.
+    pub fn add_to_linear(&mut self, change: &[f64]) {
+        for values in [&mut self.linear, &mut self.gradient] {
+            values.iter_mut().zip(change).for_each(|(value, change)| *value += change);
+        }
+    }
+
     /// Whether any column has turned out to depend on others.
     pub fn met_dependent(&self) -> bool {
         self.newton.met_dependent
@@ -162,7 +174,8 @@ impl Solver {
             .zip(&self.gradient)
             .for_each(|(earlier, now)| *earlier = now + reach * (now - *earlier));
         std::mem::swap(&mut self.earlier, &mut self.gradient);
-        self.find_entrants(task.strength, noise(&self.linear, &self.beta));
+        // Along a flat direction, a pull within the usual rounding can still mean a long way to go.
+        self.find_entrants(task.strength, if task.refining { 0.0 } else { noise(&self.linear, &self.beta) });
         self.gradient.copy_from_slice(&self.earlier);
         self.history = [self.history[1], Some(task.strength.l1)];
     }

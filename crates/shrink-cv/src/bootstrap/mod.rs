@@ -6,7 +6,7 @@ mod summary;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
-use shrink_core::driver::{Batch, Data, Engine, Job, Settings, Training};
+use shrink_core::driver::{Batch, Data, Engine, Job, Settings};
 use shrink_core::{Backend, Error, Linear, Problem, Result};
 
 pub use self::resampling::Resampling;
@@ -88,40 +88,34 @@ pub(crate) fn run(
 }
 
 impl Study<'_> {
-    /// Fits the replicates a wave at a time, and adds them up in order.
+    /// Fits the replicates, and then takes their errors. Both go a wave at a time, and add up in order.
     fn replicate(&self, kkt: f64) -> Result<Totals> {
-        let (x, whole, count) = (self.problem.x(), self.job.training, self.resampling.replicates);
-        let left_out = vec![(0.0, 0); if self.resampling.rows { x.rows() } else { 0 }];
+        let (x, count, rows) = (self.problem.x(), self.resampling.replicates, self.resampling.rows);
+        let left_out = vec![(0.0, 0); if rows { x.rows() } else { 0 }];
         let mut totals = Totals { coefficients: vec![Vec::new(); x.columns()], optimism: 0.0, left_out, kkt };
-        let noise = if self.resampling.rows { Vec::new() } else { self.noise()? };
-        let gram = if self.resampling.rows && self.engine.uses_moments() {
-            x.columns().pow(2)
-        } else {
-            8 * x.columns()
-        };
-        let wave = ((CELLS + x.stored() / 8) / (gram + 3 * x.rows()))
-            .clamp(self.engine.trainings_at_once().min(8), 256);
-        for first in (0..count).step_by(wave) {
-            let replicates = (first..count.min(first + wave)).into_par_iter();
-            if self.resampling.rows {
-                let counts: Vec<Vec<u32>> = replicates.map(|replicate| self.counts(replicate)).collect();
-                let problems: Vec<Problem> =
-                    counts.par_iter().map(|counts| self.problem.repeated(counts)).collect();
-                let fits = self.fit(&whole.reweighted(&problems, &self.fit.solutions)?, &mut totals)?;
-                self.add_row_errors(&fits, &counts, &mut totals)?;
-            } else {
-                let drawn: Vec<Vec<f64>> =
-                    replicates.map(|replicate| self.drawn(&noise, replicate)).collect();
-                let problem = |drawn: &Vec<f64>| {
-                    let changes = drawn
-                        .iter()
-                        .zip(&self.residuals)
-                        .map(|(new, old)| (new - old) * whole.response_scale());
-                    self.problem.with_response(&changes.collect::<Vec<_>>())
-                };
-                let problems: Vec<Problem> = drawn.par_iter().map(problem).collect();
-                let fits = self.fit(&whole.with_responses(&problems, &self.fit.solutions)?, &mut totals)?;
-                self.add_covariances(&fits, &drawn, &mut totals)?;
+        let noise = if rows { Vec::new() } else { self.noise()? };
+        let gram = if rows && self.engine.uses_moments() { x.columns().pow(2) } else { 8 * x.columns() };
+        let cells = CELLS + x.stored() / 8;
+        let wave = (cells / (gram + 2 * x.rows())).clamp(self.engine.trainings_at_once().min(8), 256);
+        // The errors cost a pass over X and little memory, so many waves share one.
+        let stride = wave * (cells / x.rows() / wave).clamp(1, 256 / wave);
+        for first in (0..count).step_by(stride) {
+            let (replicates, mut fits) = ((first..count.min(first + stride)).collect::<Vec<_>>(), Vec::new());
+            for replicates in replicates.chunks(wave) {
+                fits.extend(self.fit(replicates, &noise, &mut totals)?);
+            }
+            let each = replicates.par_iter();
+            match rows {
+                true => self.add_row_errors(
+                    &fits,
+                    &each.map(|&at| self.counts(at)).collect::<Vec<_>>(),
+                    &mut totals,
+                )?,
+                false => self.add_covariances(
+                    &fits,
+                    &each.map(|&at| self.drawn(&noise, at)).collect::<Vec<_>>(),
+                    &mut totals,
+                )?,
             }
         }
         Ok(totals)
@@ -159,7 +153,24 @@ impl Study<'_> {
         drawn
     }
 
-    fn fit(&self, trainings: &[Training], totals: &mut Totals) -> Result<Vec<Linear>> {
+    fn fit(&self, replicates: &[usize], noise: &[f64], totals: &mut Totals) -> Result<Vec<Linear>> {
+        let whole = self.job.training;
+        let problem = |&replicate: &usize| {
+            if self.resampling.rows {
+                return self.problem.repeated(&self.counts(replicate));
+            }
+            let mut changes = self.drawn(noise, replicate);
+            changes
+                .iter_mut()
+                .zip(&self.residuals)
+                .for_each(|(new, old)| *new = (*new - old) * whole.response_scale());
+            self.problem.with_response(&changes)
+        };
+        let problems: Vec<Problem> = replicates.par_iter().map(problem).collect();
+        let trainings = match self.resampling.rows {
+            true => whole.reweighted(&problems, &self.fit.solutions)?,
+            false => whole.with_responses(&problems, &self.fit.solutions)?,
+        };
         let jobs: Vec<Job> = trainings.iter().map(|training| Job { training, ..self.job }).collect();
         let fits = Mutex::new(vec![None; jobs.len()]);
         self.engine.walk(&jobs, &|job, batch| {
