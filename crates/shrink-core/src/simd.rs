@@ -9,7 +9,6 @@ pub use pulp::Simd;
 #[doc(hidden)]
 macro_rules! vectorized {
     (|$simd:ident $(, $name:ident: $type:ty)*| -> $output:ty $body:block) => {{
-        #[allow(clippy::type_complexity, reason = "the inputs of one block")]
         struct Block<'a>(::std::marker::PhantomData<&'a ()>, ($($type,)*));
         impl<'a> pulp::WithSimd for Block<'a> {
             type Output = $output;
@@ -37,7 +36,8 @@ pub fn dots<S: Simd, const M: usize, const N: usize>(
     let mut totals = [[0.0; N]; M];
     let vectors = if length < SHORT { 0 } else { length / S::F64_LANES };
     if vectors > 0 {
-        let (mut a, mut b): ([&[S::f64s]; M], [&[S::f64s]; N]) = ([&[]; M], [&[]; N]);
+        let mut a: [&[S::f64s]; M] = [&[]; M];
+        let mut b: [&[S::f64s]; N] = [&[]; N];
         for m in 0..M {
             a[m] = &S::as_simd_f64s(left[m]).0[..vectors];
         }
