@@ -1,4 +1,4 @@
-//! Vector kernels that the finish and the CPU backend share. Each must be inlined into a [`vectorized!`] block.
+//! Vector kernels that the finish and the CPU backend share. Each must be inlined into a `vectorized!` block.
 
 pub use pulp::Simd;
 
@@ -90,7 +90,7 @@ pub fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     total + dots(simd, [&a[whole..]], [&b[whole..]], a.len() - whole)[0][0]
 }
 
-/// out += Σ factors[m] · sources[m].
+/// `out += Σ factors[m] · sources[m]`.
 #[inline(always)]
 pub fn add_scaled<S: Simd, const M: usize>(
     simd: S,

@@ -66,7 +66,7 @@ impl Sample<'_> {
 
     /// Writes ascending `columns` of U to `out`, in strips of `width` columns that each lie row after row.
     ///
-    /// U[k, columns[c]] lands at `(c / width * rows.len() + k) * width + c % width`, and the last strip is padded
+    /// `U[k, columns[c]]` lands at `(c / width * rows.len() + k) * width + c % width`, and the last strip is padded
     /// with zeros. A width that is a multiple of 4 is fastest, and a width of 1 gives plain columns.
     pub fn gather(&self, x: &Matrix, columns: &[usize], width: usize, out: &mut [f64]) {
         let height = self.rows.len();
