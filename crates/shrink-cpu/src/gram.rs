@@ -18,12 +18,20 @@ const PANEL: usize = 48;
 /// The values that all partial sums together may hold, or a sixteenth of X if that is more.
 const PARTIAL_SUMS: usize = 1 << 20;
 
+/// The most parts that rows are split into.
+const PARTS: usize = 64;
+
 pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
+    // Samples that overlap, as the bootstrap's do, gain less from each other than they lose in the cache.
+    let rows: usize = samples.iter().map(|sample| sample.rows.len()).sum();
+    let sets = samples.par_chunks((3 * x.rows() * samples.len() / (2 * rows + 1)).clamp(2, SIDE_BY_SIDE));
     // Many columns keep the threads busy by themselves, and their scratch space is large.
-    let together = if x.columns() <= 4 * PANEL { 1 } else { usize::MAX };
-    let sets = samples.par_chunks(SIDE_BY_SIDE);
+    let (together, parts) = match x.columns() <= 4 * PANEL {
+        true => (1, (PARTS / (sets.len() * sets.len()).max(1)).max(1)),
+        false => (usize::MAX, PARTS),
+    };
     let mut grams: Vec<_> =
-        sets.with_min_len(together).flat_map_iter(|samples| lower_grams(x, samples)).collect();
+        sets.with_min_len(together).flat_map_iter(|set| lower_grams(x, set, parts)).collect();
     grams.par_iter_mut().with_min_len(grain(x.columns() + 2)).for_each(mirror);
     grams
 }
@@ -34,13 +42,14 @@ fn grain(side: usize) -> usize {
 }
 
 /// A few columns make too few tasks, so the rows are split into parts as well, whose sums are added in order.
-fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
+fn lower_grams(x: &Matrix, samples: &[Sample], most_parts: usize) -> Vec<DMatrix<f64>> {
     let size = x.columns() + 2;
-    // More rows at a time mean fewer passes over the result, which matters once it has left the cache.
-    let height = if size <= 4 * PANEL { 192 } else { 384 };
+    // More rows at a time mean fewer passes over the result, but many small samples should stay in the cache.
+    let height = if size <= 4 * PANEL && samples.len() > 2 { 192 } else { 384 };
     let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(height)).max().unwrap_or(0);
-    let parts =
-        (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size)).min(steps / 4).clamp(1, 64);
+    let parts = (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size))
+        .min(steps / 4)
+        .clamp(1, most_parts);
     let parts: usize = 1 << parts.ilog2();
     let columns: Vec<usize> = (0..size).collect();
     let sum_part = |scratch: &mut Aligned, part: usize| {
@@ -49,7 +58,14 @@ fn lower_grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
             let share =
                 |sample: &Sample| sample.rows.len() * step / steps..sample.rows.len() * (step + 1) / steps;
             let slices: Vec<_> = samples.iter().map(|sample| sample.slice(share(sample))).collect();
-            add_step(x, &slices, &columns, scratch, &mut grams, parts >= 4 * rayon::current_num_threads());
+            add_step(
+                x,
+                &slices,
+                &columns,
+                scratch,
+                &mut grams,
+                parts * (PARTS / most_parts) >= 4 * rayon::current_num_threads(),
+            );
         }
         grams
     };

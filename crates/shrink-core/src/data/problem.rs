@@ -129,6 +129,7 @@ impl<'a> Problem<'a> {
 
     /// A row's weight, in a unit shared by all rows.
     #[doc(hidden)]
+    #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.roots.as_ref().map_or(1.0, |roots| roots[row] * roots[row])
     }

@@ -166,28 +166,29 @@ impl Sample<'_> {
         width: usize,
         out: &mut [f64],
     ) {
-        let (scale, shift) = (columns.map(|j| self.frame.terms(j).0), columns.map(|j| self.frame.terms(j).1));
-        let framed = |cell: &dyn Fn(usize) -> T, root: f64| -> [f64; N] {
-            std::array::from_fn(|c| (cell(c).into() * scale[c] - shift[c]) * root)
-        };
         let (first, last, height) = (self.rows[0], self.rows[self.rows.len() - 1], self.rows.len());
-        // The two commonest cases get loops of their own, which the compiler turns into vector code.
-        if row_step == 1 && width == N && self.roots.is_none() {
-            let out = &mut out.as_chunks_mut::<N>().0[..height];
-            if last - first + 1 == height {
-                let sources = columns.map(|column| &values[column * column_step + first..][..height]);
-                out.iter_mut().enumerate().for_each(|(k, out)| *out = framed(&|c| sources[c][k], 1.0));
-            } else {
-                let sources = columns.map(|column| &values[column * column_step..][..=last]);
-                out.iter_mut()
-                    .zip(self.rows)
-                    .for_each(|(out, &row)| *out = framed(&|c| sources[c][row], 1.0));
+        let (mut scale, mut shift, mut sources) = ([0.0; N], [0.0; N], [values; N]);
+        for (c, &column) in columns.iter().enumerate() {
+            (scale[c], shift[c]) = self.frame.terms(column);
+            sources[c] = &values[column * column_step..][..last * row_step + 1];
+        }
+        let framed = |at: usize, root: f64| -> [f64; N] {
+            std::array::from_fn(|c| (sources[c][at].into() * scale[c] - shift[c]) * root)
+        };
+        if row_step != 1 || width != N {
+            for (k, &row) in self.rows.iter().enumerate() {
+                out[k * width..][..N].copy_from_slice(&framed(row * row_step, self.root(row)));
             }
             return;
         }
-        let sources = columns.map(|column| &values[column * column_step..][..=last * row_step]);
-        for (k, &row) in self.rows.iter().enumerate() {
-            out[k * width..][..N].copy_from_slice(&framed(&|c| sources[c][row * row_step], self.root(row)));
+        // The common cases get loops of their own, which the compiler turns into vector code.
+        let out = out.as_chunks_mut::<N>().0[..height].iter_mut();
+        match self.roots.map(|roots| &roots[..last + 1]) {
+            None if last - first + 1 == height => {
+                out.zip(first..last + 1).for_each(|(out, row)| *out = framed(row, 1.0))
+            }
+            None => out.zip(self.rows).for_each(|(out, &row)| *out = framed(row, 1.0)),
+            Some(roots) => out.zip(self.rows).for_each(|(out, &row)| *out = framed(row, roots[row])),
         }
     }
 

@@ -1,6 +1,6 @@
 //! How the bootstrap draws its replicates.
 
-use rand::RngExt;
+use rand::distr::{Distribution, Uniform};
 use shrink_core::{Error, Problem, Result};
 
 use crate::folds::generator;
@@ -44,7 +44,8 @@ impl Resampling {
     /// The rows, or the rows of the residuals, that one replicate draws: one for each row that is present.
     pub fn draws<'a>(&self, problem: &'a Problem, replicate: usize) -> impl Iterator<Item = usize> + 'a {
         let (rows, mut generator) = (problem.rows(), generator(self.seed, replicate, usize::MAX / 2));
-        rows.iter().map(move |_| rows[generator.random_range(0..rows.len())])
+        let positions = Uniform::new(0, rows.len()).expect("a problem has rows");
+        rows.iter().map(move |_| rows[positions.sample(&mut generator)])
     }
 
     pub(crate) fn check(&self) -> Result<()> {
