@@ -9,6 +9,8 @@ use shrink_core::linalg::zeros;
 use shrink_core::simd::Aligned;
 use shrink_core::tile::{self, Strips};
 
+use crate::overlap::shared_grams;
+
 /// Samples read side by side. Folds interleave, so a piece of X that is fetched for one serves the others.
 const SIDE_BY_SIDE: usize = 16;
 
@@ -30,8 +32,13 @@ pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
         true => (1, (PARTS / (sets.len() * sets.len()).max(1)).max(1)),
         false => (usize::MAX, PARTS),
     };
+    let lower = |scratch: &mut Aligned, set: &[Sample]| {
+        let mut plain = |set: &[Sample]| lower_grams(x, set, parts, scratch);
+        let pair = <[Sample; 2]>::try_from(set).ok().filter(|[a, b]| a.rows.len() + b.rows.len() > x.rows());
+        pair.and_then(|pair| shared_grams(pair, &mut plain)).unwrap_or_else(|| plain(set))
+    };
     let mut grams: Vec<_> =
-        sets.with_min_len(together).flat_map_iter(|set| lower_grams(x, set, parts)).collect();
+        sets.with_min_len(together).map_init(Aligned::default, lower).flatten_iter().collect();
     grams.par_iter_mut().with_min_len(grain(x.columns() + 2)).for_each(mirror);
     grams
 }
@@ -42,10 +49,15 @@ fn grain(side: usize) -> usize {
 }
 
 /// A few columns make too few tasks, so the rows are split into parts as well, whose sums are added in order.
-fn lower_grams(x: &Matrix, samples: &[Sample], most_parts: usize) -> Vec<DMatrix<f64>> {
+fn lower_grams(
+    x: &Matrix,
+    samples: &[Sample],
+    most_parts: usize,
+    scratch: &mut Aligned,
+) -> Vec<DMatrix<f64>> {
     let size = x.columns() + 2;
     // More rows at a time mean fewer passes over the result, but many small samples should stay in the cache.
-    let height = if size <= 4 * PANEL && samples.len() > 2 { 192 } else { 384 };
+    let height = if size <= 4 * PANEL && samples.len() > 5 { 192 } else { 384 };
     let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(height)).max().unwrap_or(0);
     let parts = (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size))
         .min(steps / 4)
@@ -69,6 +81,9 @@ fn lower_grams(x: &Matrix, samples: &[Sample], most_parts: usize) -> Vec<DMatrix
         }
         grams
     };
+    if parts == 1 {
+        return sum_part(scratch, 0);
+    }
     let sums: Vec<_> = (0..parts).into_par_iter().map_init(Aligned::default, sum_part).collect();
     let add = |mut total: Vec<DMatrix<f64>>, part: Vec<DMatrix<f64>>| {
         total.par_iter_mut().zip(part).with_min_len(grain(size)).for_each(|(total, part)| *total += part);

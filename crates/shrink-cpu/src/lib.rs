@@ -6,6 +6,7 @@
 mod dense;
 mod descent;
 mod gram;
+mod overlap;
 mod sparse;
 
 use nalgebra::DMatrix;

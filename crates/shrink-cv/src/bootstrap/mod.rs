@@ -6,7 +6,7 @@ mod summary;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
-use shrink_core::driver::{Batch, Data, Engine, Job, Settings};
+use shrink_core::driver::{Batch, Data, Engine, Job, Settings, Training};
 use shrink_core::{Backend, Error, Linear, Problem, Result};
 
 pub use self::resampling::Resampling;
@@ -98,24 +98,27 @@ impl Study<'_> {
         let cells = CELLS + x.stored() / 8;
         let wave = (cells / (gram + 2 * x.rows())).clamp(self.engine.trainings_at_once().min(8), 256);
         // The errors cost a pass over X and little memory, so many waves share one.
-        let stride = wave * (cells / x.rows() / wave).clamp(1, 256 / wave);
+        let stride = wave * (cells / x.rows() / wave / if rows { 1 } else { 2 }).clamp(1, 256 / wave);
+        let (whole, near) = (self.job.training, &self.fit.solutions);
         for first in (0..count).step_by(stride) {
-            let (replicates, mut fits) = ((first..count.min(first + stride)).collect::<Vec<_>>(), Vec::new());
-            for replicates in replicates.chunks(wave) {
-                fits.extend(self.fit(replicates, &noise, &mut totals)?);
-            }
-            let each = replicates.par_iter();
-            match rows {
-                true => self.add_row_errors(
-                    &fits,
-                    &each.map(|&at| self.counts(at)).collect::<Vec<_>>(),
-                    &mut totals,
-                )?,
-                false => self.add_covariances(
-                    &fits,
-                    &each.map(|&at| self.drawn(&noise, at)).collect::<Vec<_>>(),
-                    &mut totals,
-                )?,
+            let (replicates, mut fits) = ((first..count.min(first + stride)).into_par_iter(), Vec::new());
+            if rows {
+                let counts: Vec<Vec<u32>> = replicates.map(|replicate| self.counts(replicate)).collect();
+                for counts in counts.chunks(wave) {
+                    let problems: Vec<Problem> =
+                        counts.par_iter().map(|counts| self.problem.repeated(counts)).collect();
+                    fits.extend(self.fit(&whole.reweighted(&problems, near)?, &mut totals)?);
+                }
+                self.add_row_errors(&fits, &counts, &mut totals)?;
+            } else {
+                let drawn: Vec<Vec<f64>> =
+                    replicates.map(|replicate| self.drawn(&noise, replicate)).collect();
+                for drawn in drawn.chunks(wave) {
+                    let problems: Vec<Problem> =
+                        drawn.par_iter().map(|drawn| self.with_residuals(drawn)).collect();
+                    fits.extend(self.fit(&whole.with_responses(&problems, near)?, &mut totals)?);
+                }
+                self.add_covariances(&fits, &drawn, &mut totals)?;
             }
         }
         Ok(totals)
@@ -153,24 +156,15 @@ impl Study<'_> {
         drawn
     }
 
-    fn fit(&self, replicates: &[usize], noise: &[f64], totals: &mut Totals) -> Result<Vec<Linear>> {
-        let whole = self.job.training;
-        let problem = |&replicate: &usize| {
-            if self.resampling.rows {
-                return self.problem.repeated(&self.counts(replicate));
-            }
-            let mut changes = self.drawn(noise, replicate);
-            changes
-                .iter_mut()
-                .zip(&self.residuals)
-                .for_each(|(new, old)| *new = (*new - old) * whole.response_scale());
-            self.problem.with_response(&changes)
-        };
-        let problems: Vec<Problem> = replicates.par_iter().map(problem).collect();
-        let trainings = match self.resampling.rows {
-            true => whole.reweighted(&problems, &self.fit.solutions)?,
-            false => whole.with_responses(&problems, &self.fit.solutions)?,
-        };
+    /// The problem whose response is the model's fit plus these residuals.
+    fn with_residuals(&self, drawn: &[f64]) -> Problem<'_> {
+        let scale = self.job.training.response_scale();
+        let changes: Vec<f64> =
+            drawn.iter().zip(&self.residuals).map(|(new, old)| (new - old) * scale).collect();
+        self.problem.with_response(&changes)
+    }
+
+    fn fit(&self, trainings: &[Training], totals: &mut Totals) -> Result<Vec<Linear>> {
         let jobs: Vec<Job> = trainings.iter().map(|training| Job { training, ..self.job }).collect();
         let fits = Mutex::new(vec![None; jobs.len()]);
         self.engine.walk(&jobs, &|job, batch| {
