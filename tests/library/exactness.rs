@@ -154,6 +154,12 @@ fn unpenalised_ridge_on_dependent_columns_has_the_least_norm() {
         assert_close(&model.coefficients(), &expected, 1e-8);
         assert!(!model.is_unique());
     }
+    // A fit through every row does not depend on their weights.
+    let case = Case { alpha: 0.0, standardize: false, ..Case::plain(4, 8, 20, 0.3) };
+    let weighted = Case { weights: (0..8).map(|row| 10f64.powi(row - 4)).collect(), ..case.clone() };
+    let [plain, weighted] = [case, weighted].map(|case| case.net().fit_at(&case.problem(), 0.0).unwrap());
+    assert_close(&weighted.coefficients(), &plain.coefficients(), 1e-7);
+
     let case = Case::plain(4, 40, 8, 0.3);
     assert!(case.net().fit_at(&case.problem(), 0.0).unwrap().is_unique());
 }

@@ -12,7 +12,10 @@ use crate::linalg::{self, Spectrum, view};
 /// Whether a job is wide ridge that [`walk`] solves better than a working set of every column would.
 pub(super) fn suits(job: &Job) -> bool {
     let training = job.training;
-    if job.alpha > 0.0 || training.gram.is_some() || job.gammas != [1.0] || training.is_bounded() {
+    // The spectrum also gives the fit of least norm outright, however the rows are weighted.
+    let interpolates = job.lambdas.last() == Some(&0.0) && training.problem.is_some();
+    let wide = training.gram.is_none() || interpolates;
+    if job.alpha > 0.0 || !wide || job.gammas != [1.0] || training.is_bounded() {
         return false;
     }
     let (n, p) = (training.count as u64, training.linear.len());

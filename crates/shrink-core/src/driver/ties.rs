@@ -58,8 +58,12 @@ pub(super) fn share(
         // The multipliers must climb to l1 in steps the size of β, so l1 may not grow too large.
         let lasso = open().fold(0.0, |most, term| term.lasso.max(most));
         let gain = (FELT / (l2 * ridge)).min(1e-2 / (l1 * lasso)).max(if l1 > 0.0 { 1.0 } else { 0.0 });
-        task = Task { strength: Strength { l1: l1 * gain, l2: l2 * gain }, residual: f64::INFINITY, ..task };
-        match multipliers(&terms, task, &beta)? {
+        // Nearly dependent columns beside the dependent ones need a fainter penalty to converge.
+        let attempt = |gain: f64| {
+            let strength = Strength { l1: l1 * gain, l2: l2 * gain };
+            multipliers(&terms, Task { strength, residual: f64::INFINITY, ..task }, &beta).transpose()
+        };
+        match attempt(gain).or_else(|| attempt(gain * FAINT / FELT)).transpose()? {
             Some(shared) => (beta, moved, felt) = (shared, true, FELT / ridge),
             None => return Ok(None),
         }
