@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use shrink_core::driver::{RowList, Settings, Solutions, Training};
 use shrink_core::{Backend, Device, Linear, Problem, Result};
 
-use crate::measure::{Tally, error_factor, finite, weight_of};
+pub use crate::measure::weight_of;
+use crate::measure::{Tally, error_factor, finite};
 pub use crate::result::first_least;
 use crate::splits::Splits;
 use crate::{Folds, Measure, Validation};

@@ -35,7 +35,8 @@ impl Measure {
     }
 }
 
-pub(crate) fn weight_of(problem: &Problem, rows: &[usize]) -> f64 {
+/// The weight of some rows, in the unit of [`Problem::weight`].
+pub fn weight_of(problem: &Problem, rows: &[usize]) -> f64 {
     rows.iter().map(|&row| problem.weight(row)).sum()
 }
 

@@ -5,8 +5,9 @@ use rayon::prelude::*;
 use shrink_core::driver::{Solutions, Training};
 use shrink_core::linalg::{product, view};
 use shrink_core::{Problem, Result};
+use shrink_cv::candidates::weight_of;
 
-use super::{Basis, Components, total_weight};
+use super::{Basis, Components};
 
 /// The rows of a tall matrix that one task takes.
 pub(crate) const HEIGHT: usize = 1024;
@@ -59,7 +60,7 @@ impl Components {
         map: impl Fn(DMatrix<f64>, &[f64]) -> T + Sync,
     ) -> Result<Vec<T>> {
         let (rows, rank) = (training.rows(), self.rank());
-        let total = total_weight(problem, rows);
+        let total = weight_of(problem, rows);
         let shares = |rows: &[usize]| rows.iter().map(|&row| problem.weight(row) / total).collect::<Vec<_>>();
         match &self.basis {
             // U = Z · V · diag(1/√e)

@@ -11,6 +11,7 @@ use nalgebra::DMatrix;
 use shrink_core::driver::{Kernel, Solutions, Training};
 use shrink_core::linalg::{Spectrum, product, view};
 use shrink_core::{Linear, Problem, Result};
+use shrink_cv::candidates::weight_of;
 
 pub(crate) use self::blocks::HEIGHT;
 use self::blocks::project;
@@ -94,7 +95,7 @@ impl Components {
     fn decompose_rows(&mut self, problem: &Problem, training: &Training) -> Result<()> {
         let (p, rows) = (self.varying.len(), training.rows());
         let identity = self.with_response(DMatrix::identity(p, p));
-        let total = total_weight(problem, rows);
+        let total = weight_of(problem, rows);
         let triangle = triangle::of_blocks(p + 1, rows.len().div_ceil(HEIGHT), |block| {
             project(
                 problem,
@@ -213,10 +214,6 @@ impl Components {
         let last = factors.ncols();
         self.solutions(&factors.insert_column(last, 0.0))
     }
-}
-
-fn total_weight(problem: &Problem, rows: &[usize]) -> f64 {
-    rows.iter().map(|&row| problem.weight(row)).sum()
 }
 
 fn squares(values: &[f64]) -> f64 {
