@@ -31,8 +31,9 @@ mod backend;
 
 pub use nalgebra;
 pub use shrink_core::{
-    Device, Element, Error, Estimator, Index, LambdaScale, Linear, MAX_LAMBDAS, Matrix, Model, Moments, Path,
-    PerColumn, Precision, Problem, Progress, Result, Source, log_spaced,
+    Chunk, Device, Element, Error, Estimator, Family, Index, LambdaScale, Linear, MAX_LAMBDAS, Matrix, Model,
+    Moments, Path, PerColumn, Precision, Problem, Progress, Remote, Reply, Request, Result, Source, Stream,
+    default_memory_budget, log_spaced,
 };
 pub use shrink_cv::{
     Bootstrap, Criteria, CrossValidate, CrossValidation, Curve, Edge, Folds, Measure, Nested, OutOfFold,
@@ -77,7 +78,9 @@ pub type Comparison = compare::Comparison<Backend>;
 pub mod prelude {
     #[cfg(feature = "cpu")]
     pub use crate::{Backend, Comparison, ElasticNet, Pcr, Ridge, Selection};
-    pub use crate::{CrossValidate, Estimator, Folds, Matrix, Measure, Problem, Resampling, Validation};
+    pub use crate::{
+        CrossValidate, Estimator, Family, Folds, Matrix, Measure, Problem, Resampling, Validation,
+    };
 }
 
 #[cfg(all(doctest, feature = "cpu"))]

@@ -224,3 +224,28 @@ fn a_tolerance_beyond_rounding_is_reported_as_missed() {
     let path = case.net().tolerance(1e-30).fit(&case.problem()).unwrap();
     assert!(!path.converged() && path.kkt() < 1e-9);
 }
+
+/// The Gram matrix of these columns has a condition number near 1e19.
+#[test]
+fn least_squares_on_raw_powers_of_the_year_finds_the_polynomial() {
+    let mut case = Case::plain(0, 61, 4, 0.0);
+    case.x = DMatrix::from_fn(61, 4, |i, j| (1960.0 + i as f64).powi(j as i32 + 1));
+    // (t − 1990)⁴ + 3t, expanded by hand. Every cell is a whole number that an f64 holds exactly.
+    case.y = (0..61).map(|i| (f64::from(i) - 30.0).powi(4) + 3.0 * f64::from(1960 + i)).collect();
+    let expected = [3.0 - 4.0 * 1990f64.powi(3), 6.0 * 1990f64.powi(2), -4.0 * 1990.0, 1.0];
+    for alpha in [0.0, 1.0] {
+        let model = case.net_with(&[alpha]).fit_at(&case.problem(), 0.0).unwrap();
+        model
+            .coefficients()
+            .iter()
+            .zip(expected)
+            .for_each(|(&ours, right)| assert_close(&[ours], &[right], 1e-6));
+        assert!(model.is_unique());
+    }
+    // A copy of a column then takes half of its coefficient.
+    let mut case = Case { x: case.x.clone().insert_column(4, 0.0), y: case.y, ..Case::plain(0, 61, 5, 0.0) };
+    case.x.set_column(4, &case.x.column(3).into_owned());
+    let model = case.net_with(&[0.0]).fit_at(&case.problem(), 0.0).unwrap();
+    assert_close(&model.coefficients()[3..], &[0.5, 0.5], 1e-5);
+    assert!(!model.is_unique());
+}

@@ -9,5 +9,6 @@ mod oracle;
 mod problems;
 mod refusals;
 mod routes;
+mod streams;
 mod validation;
 mod variants;

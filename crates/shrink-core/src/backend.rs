@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 pub use crate::data::matrix::{Dense, Values};
 pub use crate::data::sample::{ColumnReader, Frame, Sample};
@@ -111,7 +112,7 @@ pub struct Work {
 }
 
 /// The width of a backend's arithmetic. Answers are certified in `f64` either way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Precision {
     /// 64 bits.
     F64,
@@ -120,7 +121,7 @@ pub enum Precision {
 }
 
 /// Where a result was computed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Device {
     /// `"cpu"`, or the name of a graphics adapter.
     pub name: String,

@@ -1,3 +1,5 @@
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 /// The result of anything in shrink that can be refused.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -49,6 +51,34 @@ pub enum Error {
     #[error("{0}")]
     Unsupported(String),
 
+    #[error("{0}")]
+    Malformed(&'static str),
+
+    /// The reader of a [`Stream`](crate::Stream) or a [`Remote`](crate::Remote) failed.
+    #[error("{0}")]
+    Source(String),
+
+    #[error("y is {value} in row {row}, but must be {allowed}")]
+    Response { row: usize, value: f64, allowed: &'static str },
+
+    #[error("the response has only one class, so there is nothing to tell apart")]
+    OneClass,
+
+    #[error(
+        "class {class} has no rows in {place}, so its intercept has no finite value; merge it with another class, \
+         or leave it out"
+    )]
+    AbsentClass { class: usize, place: &'static str },
+
+    #[error("every count is 0 in {place}, so the intercept has no finite value")]
+    NoCounts { place: &'static str },
+
+    #[error(
+        "no finite fit exists on {place}: predictors that bear no penalty {cause}, so their coefficients grow \
+         without limit; use a lambda above 0, and penalty factors above 0"
+    )]
+    Separated { place: &'static str, cause: &'static str },
+
     #[error("{what} is too large for a 64-bit number; rescale the data")]
     Overflow { what: &'static str },
 
@@ -71,6 +101,19 @@ pub enum Error {
 
     #[error("the job was cancelled")]
     Cancelled,
+}
+
+/// An error travels as its message, and arrives as [`Error::Unsupported`].
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Error {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self::Unsupported)
+    }
 }
 
 pub(crate) fn check_length(what: &'static str, expected: usize, actual: usize) -> Result<()> {

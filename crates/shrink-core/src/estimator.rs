@@ -3,36 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use crate::driver::Engine;
+use crate::driver::{Data, Engine};
 use crate::settings::{Monitor, Settings};
-use crate::{Backend, Error, LambdaScale, Model, Moments, Path, PerColumn, Problem, Progress, Result};
-
-/// Data that can be fitted: the rows of a [`Problem`], or their [`Moments`].
-pub trait Source {
-    #[doc(hidden)]
-    fn data(&self) -> Data<'_>;
-}
-
-/// The two kinds of [`Source`].
-#[derive(Clone, Copy, Debug)]
-pub enum Data<'a> {
-    /// Rows, which can be read again.
-    Rows(&'a Problem<'a>),
-    /// Moments alone.
-    Moments(&'a Moments),
-}
-
-impl Source for Problem<'_> {
-    fn data(&self) -> Data<'_> {
-        Data::Rows(self)
-    }
-}
-
-impl Source for Moments {
-    fn data(&self) -> Data<'_> {
-        Data::Moments(self)
-    }
-}
+use crate::{Backend, Error, Family, LambdaScale, Model, Path, PerColumn, Progress, Result, Source};
 
 /// A penalised regression that is ready to be fitted. Cross-validation and resampling build on this trait.
 pub trait Estimator {
@@ -41,13 +14,13 @@ pub trait Estimator {
     fn parts(&self) -> (&Settings, &dyn Backend);
 
     /// Solves the model at every λ of the path.
-    fn fit(&self, source: &impl Source) -> Result<Path> {
+    fn fit(&self, source: &(impl Source + ?Sized)) -> Result<Path> {
         let (settings, backend) = self.parts();
         fit(source.data(), settings, backend)
     }
 
     /// Solves the model at one λ, on the grid or off it. Nothing is interpolated.
-    fn fit_at(&self, source: &impl Source, lambda: f64) -> Result<Model> {
+    fn fit_at(&self, source: &(impl Source + ?Sized), lambda: f64) -> Result<Model> {
         let (settings, backend) = self.parts();
         let path =
             fit(source.data(), &Settings { lambdas: Some(vec![lambda]), ..settings.clone() }, backend)?;
@@ -127,6 +100,14 @@ impl<B: Backend> ElasticNet<B> {
         ElasticNet { settings: self.settings, backend }
     }
 
+    /// The distribution of the response, gaussian by default. The others need the rows in memory.
+    ///
+    /// Their objective has the weighted mean negative log-likelihood in place of the squares, and s_y = 1.
+    pub fn family(mut self, family: Family) -> Self {
+        self.settings.family = family;
+        self
+    }
+
     /// Solves at these λ, given in any order, instead of on an automatic grid.
     pub fn lambdas(mut self, lambdas: impl IntoIterator<Item = f64>) -> Self {
         self.settings.lambdas = Some(lambdas.into_iter().collect());
@@ -142,6 +123,14 @@ impl<B: Backend> ElasticNet<B> {
     /// The automatic grid's last λ over its first: by default 1e-4, or 0.01 with fewer rows than predictors.
     pub fn lambda_min_ratio(mut self, ratio: f64) -> Self {
         self.settings.lambda_min_ratio = Some(ratio);
+        self
+    }
+
+    /// Whether the automatic grid starts exactly where the first coefficient leaves zero, as scikit-learn's does.
+    ///
+    /// By default it starts where glmnet's does, which ignores the bounds and takes α to be at least 0.001.
+    pub fn exact_start(mut self, exact: bool) -> Self {
+        self.settings.exact_start = exact;
         self
     }
 

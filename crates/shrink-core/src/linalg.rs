@@ -1,5 +1,7 @@
 //! Dense linear algebra, mostly through faer. All are sequential, since the callers are already spread over threads.
 
+use std::ops::Range;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
@@ -33,6 +35,16 @@ fn use_huge_pages(cells: &mut [f64]) -> bool {
 #[cfg(not(target_os = "linux"))]
 fn use_huge_pages(_cells: &mut [f64]) -> bool {
     false
+}
+
+/// `range` in pieces of `length`, the last of which may be shorter.
+pub fn ranges(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    range.clone().step_by(length).map(move |first| first..range.end.min(first + length))
+}
+
+/// Column j of a matrix.
+pub fn column(matrix: &DMatrix<f64>, j: usize) -> &[f64] {
+    &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]
 }
 
 /// A matrix as faer sees it.

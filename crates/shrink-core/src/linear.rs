@@ -3,66 +3,166 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::error::check_length;
 use crate::{Error, Matrix, Result};
 
+/// One output's intercept, and its coefficients as (predictor, value).
+type Output = (f64, Vec<(usize, f64)>);
+
 /// An intercept and coefficients in the data's own units. Zero coefficients take no room.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// A model of several responses or classes has a set of them for each of its [`outputs`](Self::outputs).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Parts", try_from = "Parts")]
 pub struct Linear {
-    pub(crate) intercept: f64,
     pub(crate) predictors: usize,
     /// The predictors that may be in use, ascending. Neighbours on a path share the list.
     pub(crate) columns: Arc<[usize]>,
+    /// For each output, the coefficients of `columns` and then the intercept.
     pub(crate) values: Vec<f64>,
 }
 
 impl Linear {
-    /// The constant term.
-    pub fn intercept(&self) -> f64 {
-        self.intercept
+    /// A rule for so many predictors, from each output's intercept and its coefficients as (predictor, value).
+    pub fn new(predictors: usize, outputs: impl IntoIterator<Item = Output>) -> Result<Self> {
+        let outputs: Vec<Output> = outputs.into_iter().collect();
+        let mut columns: Vec<usize> =
+            outputs.iter().flat_map(|(_, support)| support).map(|&(column, _)| column).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        if outputs.is_empty() || columns.last().is_some_and(|&last| last >= predictors) {
+            return Err(Error::Malformed(
+                "a model needs an output, and has only its predictors' coefficients",
+            ));
+        }
+        let mut values = vec![0.0; (columns.len() + 1) * outputs.len()];
+        for (values, (intercept, support)) in values.chunks_mut(columns.len() + 1).zip(outputs) {
+            values[columns.len()] = intercept;
+            for (column, value) in support {
+                values[columns.partition_point(|&other| other < column)] += value;
+            }
+        }
+        match values.iter().all(|value| value.is_finite()) {
+            true => Ok(Self { predictors, columns: columns.into(), values }),
+            false => Err(Error::Malformed("a model's coefficients must be finite")),
+        }
     }
 
-    /// One coefficient per predictor.
+    /// The number of predictors.
+    pub fn predictors(&self) -> usize {
+        self.predictors
+    }
+
+    /// The number of responses or, for the multinomial family, of classes. It is otherwise 1.
+    pub fn outputs(&self) -> usize {
+        self.values.len() / (self.columns.len() + 1)
+    }
+
+    /// The rule of one output alone. Panics if there is no such output.
+    pub fn output(&self, output: usize) -> Self {
+        let length = self.columns.len() + 1;
+        let values = self.values[output * length..][..length].to_vec();
+        Self { predictors: self.predictors, columns: self.columns.clone(), values }
+    }
+
+    /// The constant term of the first output, which is usually the only one.
+    pub fn intercept(&self) -> f64 {
+        self.values[self.columns.len()]
+    }
+
+    /// The constant term of each output.
+    pub fn intercepts(&self) -> Vec<f64> {
+        self.each_output().map(|(intercept, _)| intercept).collect()
+    }
+
+    /// One coefficient per predictor, for one output after another.
     pub fn coefficients(&self) -> Vec<f64> {
-        let mut coefficients = vec![0.0; self.predictors];
-        self.support().for_each(|(column, value)| coefficients[column] = value);
+        let mut coefficients = vec![0.0; self.predictors * self.outputs()];
+        for (output, (_, support)) in self.each_output().enumerate() {
+            support.for_each(|(column, value)| coefficients[output * self.predictors + column] = value);
+        }
         coefficients
     }
 
-    /// The coefficients that are not zero, as (predictor, coefficient) in order.
+    /// The coefficients that are not zero, as (predictor, coefficient) in order, for one output after another.
     pub fn support(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
-        self.columns.iter().copied().zip(self.values.iter().copied()).filter(|&(_, value)| value != 0.0)
+        self.each_output().flat_map(|(_, support)| support)
     }
 
-    /// The number of coefficients that are not zero.
+    /// The number of predictors with a coefficient that is not zero.
     pub fn nonzero(&self) -> usize {
-        self.support().count()
+        let length = self.columns.len();
+        (0..length)
+            .filter(|&at| self.values[at..].iter().step_by(length + 1).any(|&value| value != 0.0))
+            .count()
     }
 
-    /// intercept + x · coefficients for each row. An offset is the caller's to add.
+    /// intercept + x · coefficients for each row, with a row's outputs side by side. An offset is the caller's to add.
+    ///
+    /// For a family other than the gaussian this is the link; see [`Model::predict_mean`](crate::Model::predict_mean).
     pub fn predict<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Vec<f64>> {
-        let x = x.into();
+        let (x, outputs) = (x.into(), self.outputs());
         check_length("a row of x", self.predictors, x.columns())?;
         // Few enough rows that those of a row-major matrix stay in the cache from one column to the next.
         let block = x.dense().map_or(1 << 16, |dense| if dense.row_step == 1 { 4096 } else { 64 });
-        let support: Vec<(usize, f64)> = self.support().collect();
-        let mut predictions = vec![self.intercept; x.rows()];
-        predictions.par_chunks_mut(block).enumerate().with_min_len(1 + 4096 / block).for_each(
-            |(index, out)| {
-                let rows = index * block..index * block + out.len();
-                for &(column, value) in &support {
-                    x.visit(column, rows.clone(), |row, cell| out[row - rows.start] += value * cell);
-                }
-            },
-        );
-        let Some(row) = predictions.iter().position(|prediction| !prediction.is_finite()) else {
+        let rules: Vec<Output> = Parts::from(self).outputs;
+        let mut predictions = vec![0.0; x.rows() * outputs];
+        let blocks = predictions.par_chunks_mut(block * outputs).enumerate().with_min_len(1 + 4096 / block);
+        blocks.for_each_init(Vec::new, |sums, (index, out)| {
+            for (output, (intercept, support)) in rules.iter().enumerate() {
+                sums.clear();
+                sums.resize(out.len() / outputs, *intercept);
+                x.add_columns(support, index * block, sums);
+                out[output..].iter_mut().step_by(outputs).zip(&*sums).for_each(|(out, sum)| *out = *sum);
+            }
+        });
+        let Some(at) = predictions.iter().position(|prediction| !prediction.is_finite()) else {
             return Ok(predictions);
         };
-        let mut cells = support.iter().map(|&(column, _)| (column, x.get(row, column)));
+        let row = at / outputs;
+        let mut cells = self.support().map(|(column, _)| (column, x.get(row, column)));
         Err(match cells.find(|(_, value)| !value.is_finite()) {
             Some((column, value)) => Error::NonFiniteCell { row, column, value },
             None => Error::Overflow { what: "a prediction" },
         })
+    }
+
+    /// Each output's intercept and its coefficients that are not zero.
+    pub(crate) fn each_output(&self) -> impl Iterator<Item = (f64, impl Iterator<Item = (usize, f64)>)> {
+        self.values.chunks(self.columns.len() + 1).map(|values| {
+            let all = self.columns.iter().copied().zip(values.iter().copied());
+            (values[self.columns.len()], all.filter(|&(_, value)| value != 0.0))
+        })
+    }
+}
+
+impl PartialEq for Linear {
+    fn eq(&self, other: &Self) -> bool {
+        Parts::from(self) == Parts::from(other)
+    }
+}
+
+/// A rule without its stored zeros.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Parts {
+    predictors: usize,
+    outputs: Vec<Output>,
+}
+
+impl<L: std::borrow::Borrow<Linear>> From<L> for Parts {
+    fn from(linear: L) -> Self {
+        let linear = linear.borrow();
+        let outputs = linear.each_output().map(|(intercept, support)| (intercept, support.collect()));
+        Self { predictors: linear.predictors, outputs: outputs.collect() }
+    }
+}
+
+impl TryFrom<Parts> for Linear {
+    type Error = Error;
+
+    fn try_from(parts: Parts) -> Result<Self> {
+        Self::new(parts.predictors, parts.outputs)
     }
 }

@@ -1,11 +1,14 @@
 //! Penalised fits, in the data's own units.
 
-use crate::{Device, Linear};
+use serde::{Deserialize, Serialize};
+
+use crate::{Device, Family, Linear, Matrix, Result};
 
 /// One penalised fit, with the evidence that it is right. Its coefficients and predictions are those of a [`Linear`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     pub(crate) linear: Linear,
+    pub(crate) family: Family,
     pub(crate) alpha: f64,
     pub(crate) gamma: f64,
     pub(crate) lambda: f64,
@@ -24,6 +27,28 @@ impl std::ops::Deref for Model {
 }
 
 impl Model {
+    /// The distribution of the response.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// Each row's expected response: the probability of the event or of each class, or the mean.
+    ///
+    /// With an offset, add it to what [`predict`](Linear::predict) gives, and call [`Family::to_mean`].
+    pub fn predict_mean<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Vec<f64>> {
+        let mut values = self.predict(x)?;
+        self.family.to_mean(&mut values, self.outputs());
+        Ok(values)
+    }
+
+    /// Each row's most likely class, for the binomial and multinomial families.
+    pub fn predict_class<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Vec<usize>> {
+        match self.family.has_classes() {
+            true => Ok(self.family.classes(&self.predict(x)?, self.outputs())),
+            false => Err(crate::Error::Unsupported(format!("a {} model has no classes", self.family))),
+        }
+    }
+
     /// The mix of the penalty: 0 is ridge and 1 is the lasso.
     pub fn alpha(&self) -> f64 {
         self.alpha
@@ -39,7 +64,7 @@ impl Model {
         self.gamma
     }
 
-    /// The share of the response's variation that the model explains, R². It is 0 for a constant response.
+    /// The share of the null deviance that the model explains: R² for the gaussian family, and 0 if there is none.
     pub fn deviance_ratio(&self) -> f64 {
         self.deviance_ratio
     }
@@ -66,7 +91,7 @@ impl Model {
 }
 
 /// The models at each λ, largest first.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Path {
     models: Vec<Model>,
     device: Device,

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crate::error::check_length;
-use crate::{Error, Result};
+use crate::{Error, Family, Result};
 
 /// The most values of λ on one path.
 pub const MAX_LAMBDAS: usize = 1_000_000;
@@ -94,11 +94,13 @@ impl std::fmt::Debug for Monitor {
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "each field is documented on the method that sets it")]
 pub struct Settings {
+    pub family: Family,
     pub alphas: Vec<f64>,
     pub gammas: Vec<f64>,
     pub lambdas: Option<Vec<f64>>,
     pub n_lambda: Option<usize>,
     pub lambda_min_ratio: Option<f64>,
+    pub exact_start: bool,
     pub lambda_scale: LambdaScale,
     pub tolerance: f64,
     pub standardize: bool,
@@ -115,11 +117,13 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            family: Family::Gaussian,
             alphas: vec![1.0],
             gammas: vec![1.0],
             lambdas: None,
             n_lambda: None,
             lambda_min_ratio: None,
+            exact_start: false,
             lambda_scale: LambdaScale::Glmnet,
             tolerance: 1e-7,
             standardize: true,

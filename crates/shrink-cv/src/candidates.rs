@@ -1,8 +1,8 @@
 //! Cross-validation of linear fits other than the elastic net, for the crates that provide them.
 
 use rayon::prelude::*;
-use shrink_core::driver::{RowList, Settings, Solutions, Training};
-use shrink_core::{Backend, Device, Linear, Problem, Result};
+use shrink_core::driver::{Data, RowList, Settings, Solutions, Training};
+use shrink_core::{Backend, Device, Family, Linear, Problem, Result};
 
 pub use crate::measure::weight_of;
 use crate::measure::{Tally, error_factor, finite};
@@ -24,25 +24,25 @@ pub struct Errors {
 /// `plan` first sees all rows, and whatever it gives is passed to `fit` and returned. `fit` must give the same
 /// number of solutions for every fold.
 pub fn validate<T: Sync>(
-    problem: &Problem,
+    data: Data,
     parts: (&Settings, &dyn Backend),
     validation: &Validation,
     plan: impl Fn(&Training) -> Result<T>,
     fit: impl Fn(&T, &Training) -> Result<Solutions> + Sync,
 ) -> Result<((T, Errors), Device)> {
-    Splits::run(problem, parts, &validation.folds, |_, splits| {
+    let measure = validation.measure_for(Family::Gaussian)?;
+    Splits::run(data, parts, &validation.folds, |_, splits| {
         let (plan, mut tallies) = (plan(&splits.whole)?, Vec::new());
         splits.each_wave(|folds, shares| {
             let each = folds.par_iter().with_max_len(1);
-            let scores =
-                each.map(|fold| splits.scores(fold, &fit(&plan, &fold.training)?, validation.measure));
+            let scores = each.map(|fold| splits.scores(fold, &fit(&plan, &fold.training)?, measure));
             for (scores, &share) in scores.collect::<Result<Vec<_>>>()?.iter().zip(shares) {
                 tallies.resize(scores.len(), Tally::default());
                 tallies.iter_mut().zip(scores).for_each(|(tally, &score)| tally.add(score, share));
             }
             Ok(())
         })?;
-        let (mean, se) = splits.errors(&tallies, validation.measure)?;
+        let (mean, se) = splits.errors(&tallies, measure)?;
         Ok((plan, Errors { mean, se }))
     })
 }

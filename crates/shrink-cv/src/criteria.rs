@@ -1,16 +1,16 @@
 //! AIC and BIC along a path.
 
-use shrink_core::driver::{Data, Engine, Job, Settings};
+use serde::{Deserialize, Serialize};
+use shrink_core::driver::{Data, Engine, Job, Scored, Settings};
 use shrink_core::{Backend, Error, Model, Path, Problem, Result};
 
-use crate::Measure;
+use crate::measure::weight_of;
 use crate::result::first_least;
-use crate::splits::mean_losses;
 
 /// A path, with the information criteria of each model.
 ///
 /// They rest on n being well above the degrees of freedom. On wide data, prefer cross-validation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Criteria {
     /// The models.
@@ -49,7 +49,10 @@ pub(crate) fn run(problem: &Problem, (settings, backend): (&Settings, &dyn Backe
         engine.collect(job, |batch| {
             let mut errors = batch.unexplained().to_vec();
             if errors.iter().any(|&error| error < 1e-6) {
-                errors = mean_losses(problem, training, &batch.solutions, problem.rows(), Measure::Mse)?;
+                let (rows, weight) = (training.rows(), weight_of(problem, problem.rows()));
+                let losses =
+                    engine.losses(&[Scored { training, solutions: &batch.solutions, rows, weight }])?;
+                errors = losses[0].row(1).iter().copied().collect();
             }
             let fits =
                 errors.into_iter().map(|error| n * (error.ln() + 2.0 * training.response_scale().ln()));

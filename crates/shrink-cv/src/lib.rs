@@ -9,11 +9,14 @@ mod criteria;
 mod folds;
 mod measure;
 mod nested;
+mod partition;
 mod result;
 mod search;
 mod splits;
+mod streamed;
+mod waves;
 
-use shrink_core::{Estimator, Problem, Result};
+use shrink_core::{Estimator, Family, Problem, Result, Source};
 
 pub use crate::bootstrap::{Bootstrap, PredictionError, Resampling};
 pub use crate::criteria::Criteria;
@@ -27,24 +30,34 @@ pub use crate::result::{CrossValidation, Curve, Edge, OutOfFold};
 #[must_use]
 pub struct Validation {
     folds: Folds,
-    measure: Measure,
+    measure: Option<Measure>,
     out_of_fold: bool,
+    fold_scores: bool,
 }
 
 impl Validation {
-    /// The mean squared error on these folds.
+    /// The family's [usual measure](Measure::of) on these folds.
     pub fn new(folds: Folds) -> Self {
-        Self { folds, measure: Measure::Mse, out_of_fold: false }
+        Self { folds, measure: None, out_of_fold: false, fold_scores: false }
     }
 
     /// Scores held-out rows by another measure.
     pub fn measure(self, measure: Measure) -> Self {
-        Self { measure, ..self }
+        Self { measure: Some(measure), ..self }
     }
 
     /// Whether to keep each row's [held-out prediction](CrossValidation::out_of_fold) by the chosen models.
     pub fn out_of_fold(self, out_of_fold: bool) -> Self {
         Self { out_of_fold, ..self }
+    }
+
+    /// Whether to keep the [score of each fold](Curve::scores).
+    pub fn fold_scores(self, fold_scores: bool) -> Self {
+        Self { fold_scores, ..self }
+    }
+
+    fn measure_for(&self, family: Family) -> Result<Measure> {
+        self.measure.unwrap_or(Measure::of(family)).checked(family)
     }
 }
 
@@ -60,12 +73,14 @@ pub trait CrossValidate: Estimator {
     ///
     /// Each fold is standardized by its own training rows, and solved at the λ of the full data. An automatic grid
     /// whose error is still falling at its end is carried on, for up to four more decades.
+    ///
+    /// Rows that are not in memory need folds that [stream](Folds::streams).
     fn cross_validate(
         &self,
-        problem: &Problem,
+        source: &(impl Source + ?Sized),
         validation: impl Into<Validation>,
     ) -> Result<CrossValidation> {
-        search::run(problem, self.parts(), &validation.into())
+        search::run(source.data(), self.parts(), &validation.into())
     }
 
     /// The error of the whole procedure, tuning included: each `outer` fold is predicted by a model that was

@@ -1,11 +1,14 @@
 //! Measures of held-out error, and their mean and standard error over folds.
 
-use shrink_core::{Error, Problem, Result};
+use serde::{Deserialize, Serialize};
+use shrink_core::{Error, Family, Problem, Result};
 
-use crate::folds::Partition;
+use crate::partition::Partition;
 
-/// A measure of error on the rows of one fold. Lower is better.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// A measure of error on the rows of one fold. Lower is better, except for [`Auc`](Self::Auc).
+///
+/// An error is the response less its predicted mean or probability. With several outputs, a row's losses add up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Measure {
     /// The mean squared error.
@@ -15,9 +18,42 @@ pub enum Measure {
     Rmse,
     /// The mean absolute error.
     Mae,
+    /// The mean deviance: twice the log-likelihood lost against a perfect fit. For the gaussian family it is `Mse`.
+    Deviance,
+    /// The share of rows whose most likely class is the wrong one.
+    Class,
+    /// The area under the ROC curve within the fold, for two classes. Ties count as half.
+    Auc,
 }
 
 impl Measure {
+    /// The default for a family: `Mse` for the gaussian, and otherwise `Deviance`.
+    pub fn of(family: Family) -> Self {
+        if family == Family::Gaussian { Self::Mse } else { Self::Deviance }
+    }
+
+    /// Whether the best model has the largest score, rather than the least.
+    pub fn larger_is_better(self) -> bool {
+        self == Self::Auc
+    }
+
+    /// A score with the sign that makes lower better.
+    pub(crate) fn cost(self, score: f64) -> f64 {
+        if self.larger_is_better() { -score } else { score }
+    }
+
+    /// Refuses a measure that has no meaning for `family`.
+    pub(crate) fn checked(self, family: Family) -> Result<Self> {
+        let needed = match self {
+            Self::Class if !family.has_classes() => {
+                "the share misclassified needs the binomial or multinomial family"
+            }
+            Self::Auc if family != Family::Binomial => "the area under the curve needs the binomial family",
+            _ => return Ok(self),
+        };
+        Err(Error::Unsupported(format!("{needed}, but this is {family}; choose another measure or family")))
+    }
+
     /// One row's part in the measure.
     #[inline]
     pub(crate) fn loss(self, residual: f64) -> f64 {
@@ -31,7 +67,7 @@ impl Measure {
 
     /// The score that results if all residuals are multiplied by `scale`.
     pub(crate) fn rescale(self, score: f64, scale: f64) -> f64 {
-        if self == Self::Mse { score * scale * scale } else { score * scale }
+        if matches!(self, Self::Mse | Self::Deviance) { score * scale * scale } else { score * scale }
     }
 }
 

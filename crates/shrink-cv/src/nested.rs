@@ -1,13 +1,14 @@
 //! Nested cross-validation.
 
-use shrink_core::driver::Settings;
+use serde::{Deserialize, Serialize};
+use shrink_core::driver::{Data, Settings};
 use shrink_core::{Backend, Linear, Model, Problem, Result};
 
 use crate::candidates::{Assessed, assess};
 use crate::{Folds, Validation, search};
 
 /// The error of a tuned model on rows that had no part in the tuning.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Nested {
     /// The mean of `scores`, weighted by the folds' weights.
@@ -31,11 +32,11 @@ pub(crate) fn run(
     let (inner, mut converged) = (inner.out_of_fold(false), true);
     let mut models = Vec::new();
     let tune = |training: &Problem| {
-        let search = search::run(training, parts, &inner)?;
+        let search = search::run(Data::Rows(training), parts, &inner)?;
         converged &= search.converged();
         models.push(search.best().clone());
         Ok(Linear::clone(search.best()))
     };
-    let Assessed { mean, se, scores } = assess(problem, outer, inner.measure, tune)?;
+    let Assessed { mean, se, scores } = assess(problem, outer, inner.measure_for(parts.0.family)?, tune)?;
     Ok(Nested { mean, se, scores, models, converged })
 }

@@ -1,11 +1,12 @@
 //! What cross-validation finds, and the rules that choose a model from it.
 
+use serde::{Deserialize, Serialize};
 use shrink_core::{Device, Model, Path};
 
 use crate::Measure;
 
 /// The held-out error along one path.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Curve {
     /// The mix of the penalty.
@@ -18,12 +19,16 @@ pub struct Curve {
     pub mean: Vec<f64>,
     /// For each λ, the standard error of `mean`. A single hold-out has none.
     pub se: Option<Vec<f64>>,
+    /// What is measured.
+    pub measure: Measure,
+    /// For each fold, its score at each λ, if they were [asked for](crate::Validation::fold_scores).
+    pub scores: Option<Vec<Vec<f64>>>,
 }
 
 impl Curve {
-    /// The index of the least error. Ties go to the larger λ.
+    /// The index of the least error, or of the largest AUC. Ties go to the larger λ.
     pub fn least(&self) -> usize {
-        first_least(&self.mean)
+        first_least(&self.mean.iter().map(|&mean| self.measure.cost(mean)).collect::<Vec<_>>())
     }
 }
 
@@ -33,7 +38,9 @@ pub fn first_least(values: &[f64]) -> usize {
 }
 
 /// Each row's prediction by the models that did not see it, offset included, or `None` if it was never held out.
-#[derive(Clone, Debug, PartialEq)]
+///
+/// It is the mean or the probability, and a row's outputs lie side by side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OutOfFold {
     /// At the α and λ of [`CrossValidation::best`].
@@ -43,7 +50,7 @@ pub struct OutOfFold {
 }
 
 /// An end of the grid of λ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edge {
     /// The largest λ.
     Largest,
@@ -52,7 +59,7 @@ pub enum Edge {
 }
 
 /// The errors over the whole grid, and the models chosen from it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CrossValidation {
     pub(crate) measure: Measure,
     pub(crate) curves: Vec<Curve>,
@@ -131,7 +138,7 @@ impl CrossValidation {
 }
 
 /// A point of the grid, by its indices.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Choice {
     pub curve: usize,
     pub lambda: usize,
@@ -143,7 +150,7 @@ pub(crate) fn choose(curves: &[Curve]) -> [Choice; 2] {
         (0..curves.len())
             .flat_map(|curve| (0..curves[curve].mean.len()).map(move |lambda| Choice { curve, lambda }))
     };
-    let mean = |choice: Choice| curves[choice.curve].mean[choice.lambda];
+    let mean = |choice: Choice| curves[0].measure.cost(curves[choice.curve].mean[choice.lambda]);
     let simplicity =
         |choice: Choice| (curves[choice.curve].lambdas[choice.lambda], curves[choice.curve].gamma);
     let simpler = |kept: Choice, next: Choice| if simplicity(next) > simplicity(kept) { next } else { kept };

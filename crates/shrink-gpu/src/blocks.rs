@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use shrink_core::backend::{Frame, Sample};
+use shrink_core::linalg::ranges;
 use shrink_core::{Matrix, Result};
 
 use crate::memory::{Cells, out_of_memory};
 use crate::product::{Block, stride};
-use crate::{Gpu, lock, pieces, share};
+use crate::{Gpu, lock, share};
 
 /// A matrix X and the device that it goes to.
 pub(crate) struct Source<'a> {
@@ -127,7 +128,7 @@ impl<'a> Source<'a> {
         let steps = task.iter().map(|(sample, _)| sample.rows.len()).sum::<usize>().div_ceil(height);
         let mut scratch = Vec::new();
         for step in 0..steps {
-            for range in pieces(0..columns.len(), strip) {
+            for range in ranges(0..columns.len(), strip) {
                 for (sample, cells) in &mut task {
                     let rows = share(sample.rows.len(), step, steps);
                     if rows.is_empty() {

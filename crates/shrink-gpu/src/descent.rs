@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{Curvature, Descent, Strength};
-use shrink_core::linalg::zeros;
+use shrink_core::linalg::{ranges, zeros};
 use shrink_core::{Backend, Precision, Result};
 use shrink_cpu::Cpu;
 use shrink_shaders::{BLOCK, Kernel};
 
+use crate::Gpu;
 use crate::memory::Lease;
-use crate::{Gpu, pieces};
 
 /// The most problems in a dispatch.
 const BATCH: usize = 4096;
@@ -108,7 +108,7 @@ impl<'a> Batch<'a> {
     fn solve(&self, gpu: &Gpu) -> Result<Vec<DMatrix<f64>>> {
         let (count, size, stride, bytes) = (self.problems.len(), self.size, self.stride(), gpu.bytes());
         let (input, path, vectors) = (input_cells(size, self.strengths), size * self.strengths, stride / 4);
-        let panels = pieces(0..size, gpu.tuning.binding / bytes / stride / BLOCK * BLOCK);
+        let panels = ranges(0..size, gpu.tuning.binding / bytes / stride / BLOCK * BLOCK);
         let grams: Vec<_> =
             panels.clone().map(|panel| self.upload_grams(gpu, panel)).collect::<Result<_>>()?;
         let inputs = gpu.allocate(count * input * bytes)?;
@@ -157,7 +157,7 @@ impl<'a> Batch<'a> {
     fn fetch_answers(&self, gpu: &Gpu, paths: &Lease) -> Result<Vec<DMatrix<f64>>> {
         let (cells, mut answers) = (self.size * self.strengths, Vec::new());
         let bytes = cells * gpu.bytes();
-        for some in pieces(0..self.problems.len(), ((32 << 20) / bytes).max(1)) {
+        for some in ranges(0..self.problems.len(), ((32 << 20) / bytes).max(1)) {
             gpu.read(paths, some.start * bytes..some.end * bytes, |fetched| {
                 answers.par_extend(self.problems[some.clone()].par_iter().enumerate().map(
                     |(at, (_, problem, _))| {

@@ -5,13 +5,13 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{Design, Sample};
-use shrink_core::linalg::zeros;
+use shrink_core::linalg::{ranges, zeros};
 use shrink_core::{Backend, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
 
 use crate::blocks::Source;
 use crate::product::{Block, Shape, Sums, stride};
-use crate::{Gpu, gram, pieces};
+use crate::{Gpu, gram};
 
 /// The longest side of a block, which keeps the tiles of a product within one dispatch.
 const SIDE: usize = 1 << 16;
@@ -85,17 +85,17 @@ impl<'a> GpuDesign<'a> {
         let (Source { gpu, x, .. }, n) = (&self.0, sample.rows.len());
         let mut product = zeros(n, factors.ncols());
         let (depth, height, batch) = self.divide(columns.len(), n);
-        for models in pieces(0..factors.ncols(), batch) {
-            for rows in pieces(0..n, height) {
+        for models in ranges(0..factors.ncols(), batch) {
+            for rows in ranges(0..n, height) {
                 let (slice, width) = (sample.slice(rows.clone()), rows.len());
                 let shape = Shape { count: 1, rows: width, columns: models.len(), depth, triangle: false };
                 let mut sums = Sums::new(gpu, shape)?;
-                for lines in pieces(0..columns.len(), depth) {
+                for lines in ranges(0..columns.len(), depth) {
                     let (columns, stride) = (&columns[lines.clone()], stride(width));
                     let cells = gpu.allocate(columns.len() * stride * gpu.bytes())?;
                     gpu.upload_lines(&cells, (columns.len(), stride), |some, out| {
                         // A few rows at a time, so that a row-major X stays in the cache from column to column.
-                        for rows in pieces(0..width, 256) {
+                        for rows in ranges(0..width, 256) {
                             for (column, out) in columns[some.clone()].chunks(1).zip(out.chunks_mut(stride)) {
                                 slice.slice(rows.clone()).gather(x, column, 1, &mut out[rows.start..]);
                             }
@@ -131,14 +131,14 @@ impl<'a> GpuDesign<'a> {
         let resident = self.0.resident(sample);
         let span = if resident.is_some() { 0..sample.columns() } else { columns.clone() };
         let (depth, width, batch) = self.divide(n, sample.columns());
-        for panel in pieces(0..sample.columns(), width) {
+        for panel in ranges(0..sample.columns(), width) {
             let wanted = panel.start.max(columns.start)..panel.end.min(columns.end);
             if wanted.is_empty() {
                 continue;
             }
             let first = wanted.start / 4 * 4;
             let panel = panel.start.max(span.start / 4 * 4)..panel.end.min(span.end);
-            for models in pieces(0..count, batch) {
+            for models in ranges(0..count, batch) {
                 let shape = Shape {
                     count: 1,
                     rows: models.len(),
@@ -147,7 +147,7 @@ impl<'a> GpuDesign<'a> {
                     triangle: false,
                 };
                 let mut sums = Sums::new(self.0.gpu, shape)?;
-                for rows in pieces(0..n, depth) {
+                for rows in ranges(0..n, depth) {
                     let block = self.0.block(sample, resident.as_deref(), [rows.clone(), panel.clone()])?;
                     let factors = self.factors(residuals, rows.clone(), models.clone())?;
                     sums.add(

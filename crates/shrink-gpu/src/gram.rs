@@ -7,12 +7,12 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::Result;
 use shrink_core::backend::Sample;
-use shrink_core::linalg::zeros;
+use shrink_core::linalg::{ranges, zeros};
 
 use crate::blocks::Source;
 use crate::memory::Lease;
 use crate::product::{Block, Shape, Sums, Totals, stride};
-use crate::{pieces, share};
+use crate::share;
 
 /// The most columns in a panel, rows in a chunk and samples in a batch. They keep each dispatch short.
 const PANEL: usize = 4096;
@@ -31,7 +31,7 @@ pub(crate) fn grams(source: &Source, samples: &[Sample]) -> Result<Vec<DMatrix<f
     let mut grams: Vec<_> = samples.par_iter().map(|_| zeros(size, size)).collect();
     let chunk = source.chunk_cells(n * size);
     let width = size.min(PANEL).min(gpu.batch_cells().isqrt().min(chunk / 2) / 16 * 16);
-    let panels: Vec<_> = pieces(0..size, width).collect();
+    let panels: Vec<_> = ranges(0..size, width).collect();
     let height = (chunk / stride(width)).min(HEIGHT);
     let batch = (gpu.batch_cells() / (width * stride(width))).min(gpu.batch_cells() / 8).min(BATCH);
 
@@ -41,7 +41,7 @@ pub(crate) fn grams(source: &Source, samples: &[Sample]) -> Result<Vec<DMatrix<f
         let resident = source.resident(base);
         let batch = batch.min(gpu.batch_cells() / (2 * height.min(n)));
         for (samples, grams) in samples.chunks(batch).zip(grams.chunks_mut(batch)) {
-            let chunks = pieces(0..n, height).map(|rows| {
+            let chunks = ranges(0..n, height).map(|rows| {
                 let block = |panel: &Range<usize>| {
                     source.block(base, resident.as_deref(), [rows.clone(), panel.clone()])
                 };

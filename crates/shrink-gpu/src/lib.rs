@@ -23,10 +23,11 @@ mod product;
 mod tuning;
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use nalgebra::DMatrix;
 use shrink_core::backend::{Descent, Design};
+use shrink_core::driver::lock;
 use shrink_core::{Backend, Device, Error, Matrix, Precision, Result};
 use shrink_cpu::Cpu;
 
@@ -130,16 +131,6 @@ impl Backend for Gpu {
 /// Whether descent along so many paths keeps a large card busy enough to beat the CPU.
 pub fn fills_a_card(paths: usize, predictors: usize) -> bool {
     (200..=2000).contains(&predictors) && paths.saturating_mul(predictors) >= 200_000
-}
-
-/// No lock is held across a call into rayon or a wait, and none guards anything that a panic could leave torn.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// `range` in pieces of `length`, the last of which may be shorter.
-fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    range.clone().step_by(length).map(move |first| first..range.end.min(first + length))
 }
 
 /// One of `count` nearly equal parts of `0..length`.

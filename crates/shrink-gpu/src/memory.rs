@@ -7,11 +7,12 @@ use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
+use shrink_core::linalg::ranges;
 use shrink_core::{Error, Precision, Result};
 use wgpu::{Buffer, BufferAsyncError, BufferUsages, MapMode, SubmissionIndex, WriteOnly};
 
 use crate::context::{Context, PATIENCE};
-use crate::{Fault, Gpu, lock, pieces};
+use crate::{Fault, Gpu, lock};
 
 /// Staging buffers of one size in flight before the oldest is waited for.
 const RING: usize = 3;
@@ -199,10 +200,10 @@ impl Gpu {
         fill: impl Fn(Range<usize>, &mut [f64]) + Sync,
     ) -> Result<()> {
         let per_task = (1usize << 15).div_ceil(stride).max(8);
-        pieces(0..count, (self.tuning.chunk / self.bytes() / stride).max(1)).try_for_each(|lines| {
+        ranges(0..count, (self.tuning.chunk / self.bytes() / stride).max(1)).try_for_each(|lines| {
             self.upload(to, lines.start * stride..lines.end * stride, |mut cells| {
                 let task = |lines: Range<usize>| (cells.take(lines.len() * stride), lines);
-                let tasks: Vec<_> = pieces(lines, per_task).map(task).collect();
+                let tasks: Vec<_> = ranges(lines, per_task).map(task).collect();
                 tasks.into_par_iter().for_each_init(Vec::new, |scratch, (mut cells, lines)| {
                     scratch.clear();
                     scratch.resize(lines.len() * stride, 0.0);

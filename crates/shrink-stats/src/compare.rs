@@ -19,6 +19,7 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use shrink_core::driver::Settings;
 use shrink_core::{Backend, Device, Error, Estimator, Linear, Problem, Result};
 use shrink_cv::candidates::{Assessed, assess};
@@ -32,7 +33,7 @@ use crate::subset::{Criterion, Selection};
 const EFFORT: f64 = 0.02;
 
 /// A way to fit, with its tuning. Each takes the candidate of least inner error.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Method {
     /// All predictors, unpenalised.
     LeastSquares,
@@ -65,7 +66,7 @@ impl fmt::Display for Method {
 }
 
 /// How one method did on the outer folds.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Performance {
     /// The mean of `scores`, weighted by the folds' weights.
@@ -83,7 +84,7 @@ pub struct Performance {
 }
 
 /// One method's error less another's, fold by fold.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Difference {
     /// Below 0 if the first did better.
@@ -102,7 +103,7 @@ impl Difference {
 }
 
 /// The result of a comparison.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Compared {
     methods: Vec<(Method, Result<Performance>)>,
     /// Each outer fold's share of the weight.

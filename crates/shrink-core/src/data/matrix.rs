@@ -151,17 +151,41 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// Visits the stored cells of one column that lie in `rows`, as (row, value).
-    #[inline]
-    pub(crate) fn visit(
-        &self,
-        column: usize,
-        rows: std::ops::Range<usize>,
-        mut visit: impl FnMut(usize, f64),
-    ) {
+    /// out[i] += Σ value · x[top + i, column] over `terms`, in their order, so that every layout gives the same bits.
+    pub(crate) fn add_columns(&self, terms: &[(usize, f64)], top: usize, out: &mut [f64]) {
         match &self.storage {
-            Storage::Dense(_) => rows.for_each(|row| visit(row, self.get(row, column))),
-            Storage::Sparse(sparse) => sparse.visit(column, rows, visit),
+            Storage::Dense(dense) => match dense.values {
+                Values::F64(values) => dense.add_columns(values, terms, top, out),
+                Values::F32(values) => dense.add_columns(values, terms, top, out),
+            },
+            Storage::Sparse(sparse) => {
+                for &(column, value) in terms {
+                    sparse.visit(column, top..top + out.len(), |row, cell| out[row - top] += value * cell);
+                }
+            }
+        }
+    }
+}
+
+impl Dense<'_> {
+    fn add_columns<T: Element>(&self, cells: &[T], terms: &[(usize, f64)], top: usize, out: &mut [f64]) {
+        let (cells, step) = (&cells[top * self.row_step..], self.row_step);
+        if step == 1 {
+            for &(column, value) in terms {
+                let cells = &cells[column * self.column_step..];
+                out.iter_mut().zip(cells).for_each(|(out, &cell)| *out += value * cell.into());
+            }
+            return;
+        }
+        // A row's sum is one chain of additions, so eight rows go side by side.
+        for (out, rows) in out.chunks_mut(8).zip(cells.chunks(8 * step)) {
+            let row = |i: usize| i.min(out.len() - 1);
+            let rows: [&[T]; 8] = std::array::from_fn(|i| &rows[row(i) * step..][..step]);
+            let mut sums: [f64; 8] = std::array::from_fn(|i| out[row(i)]);
+            for &(column, value) in terms {
+                sums.iter_mut().zip(rows).for_each(|(sum, row)| *sum += value * row[column].into());
+            }
+            out.copy_from_slice(&sums[..out.len()]);
         }
     }
 }

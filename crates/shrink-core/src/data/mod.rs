@@ -4,5 +4,6 @@ pub(crate) mod matrix;
 pub(crate) mod moments;
 pub(crate) mod problem;
 pub(crate) mod sample;
+pub(crate) mod source;
 pub(crate) mod sparse;
 pub(crate) mod survey;

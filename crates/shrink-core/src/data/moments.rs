@@ -2,12 +2,14 @@
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::sample::Frame;
 use super::survey::{Group, Sums, survey};
 use crate::backend::Design;
 use crate::error::check_length;
-use crate::{Backend, Error, Precision, Problem, Result, linalg};
+use crate::pass::{Ask, Request};
+use crate::{Backend, Chunk, Error, Precision, Problem, Result, linalg};
 
 /// The fewest columns of a matrix that make a task worth a thread.
 pub(crate) const COLUMNS: usize = 128;
@@ -16,8 +18,12 @@ pub(crate) const COLUMNS: usize = 128;
 ///
 /// They stand in for rows that never sit in memory together: add each chunk, or merge moments that were taken
 /// elsewhere, and fit the result like a [`Problem`]. With no rows to go back to, such a fit is not refined: its
-/// coefficients have a relative error of about 1e-16 times the condition number of the correlation matrix.
-#[derive(Clone, Debug)]
+/// coefficients have a relative error of about 1e-16 times the condition number of the correlation matrix. A
+/// [`Stream`](crate::Stream) or a [`Remote`](crate::Remote) has no such limit.
+///
+/// Moments serialise with serde, exactly in any format that keeps the bits of an `f64`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Moments {
     pub(crate) rows: usize,
     pub(crate) weight: f64,
@@ -26,6 +32,7 @@ pub struct Moments {
     /// In the frame's units, with the response last.
     pub(crate) mean: Vec<f64>,
     /// Likewise. It keeps the shape of UᵀU, whose memory it takes over, so its last row and column are zero.
+    #[serde(with = "crate::pass::cells")]
     pub(crate) covariance: DMatrix<f64>,
 }
 
@@ -38,18 +45,9 @@ impl Moments {
 
     /// Adds the rows of `chunk`, multiplying on `backend`, which must work in 64 bits.
     pub fn add(&mut self, chunk: &Problem, backend: &dyn Backend) -> Result<()> {
-        if backend.device().precision != Precision::F64 {
-            return Err(Error::Unsupported(
-                "moments need a backend that works in 64 bits; use the CPU".to_owned(),
-            ));
-        }
-        for mut moments in
-            Self::of_groups(&*backend.load(chunk.x())?, Precision::F64, &[(chunk, chunk.rows())], None)?
-        {
-            moments.weight *= chunk.weight_unit;
-            self.merge(&moments)?;
-        }
-        Ok(())
+        let request = Request(Ask::Moments { predictors: self.predictors(), by_label: false });
+        let reply = request.answer(Chunk { problem: chunk, labels: None }, backend)?;
+        reply.moments.values().try_for_each(|moments| self.merge(moments))
     }
 
     /// Adds the rows that `other` stands for.
@@ -67,9 +65,26 @@ impl Moments {
         self.rows
     }
 
+    /// The sum of the weights, which is the number of rows if there were none.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
     /// The number of predictors.
     pub fn predictors(&self) -> usize {
         self.mean.len() - 1
+    }
+
+    fn is_sound(&self) -> bool {
+        let Self { rows, weight, frame, mean, covariance } = self;
+        let side = if *rows == 0 { 0 } else { mean.len() + 1 };
+        let mut values = mean.iter().chain(&frame.shift).chain(covariance.iter()).chain([weight]);
+        mean.len() > 1
+            && frame.has(self.predictors())
+            && covariance.shape() == (side, side)
+            && values.all(|value| value.is_finite())
+            && frame.scale.iter().all(|&scale| scale.is_normal() && scale > 0.0)
+            && if *rows == 0 { *weight == 0.0 } else { *weight > 0.0 }
     }
 
     /// The moments of each group of rows, from one pass over the data.
@@ -173,7 +188,7 @@ impl Moments {
                     },
                 )
             });
-        let rows = present.iter().map(|part| part.rows).sum();
+        let rows = present.iter().fold(0usize, |rows, part| rows.saturating_add(part.rows));
         Self { rows, weight, frame, mean, covariance }
     }
 
@@ -184,6 +199,23 @@ impl Moments {
             (ratio, (self.frame.shift[j] * scale - frame.shift[j] * scale) + self.mean[j] * ratio)
         };
         (0..self.mean.len()).map(column).unzip()
+    }
+}
+
+impl Serialize for Moments {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Moments {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let moments = Self::deserialize(deserializer)?;
+        if moments.is_sound() {
+            Ok(moments)
+        } else {
+            Err(serde::de::Error::custom("the moments are damaged"))
+        }
     }
 }
 

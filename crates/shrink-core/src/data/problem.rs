@@ -13,8 +13,11 @@ use crate::{Error, Linear, Matrix, Result};
 #[derive(Clone, Debug)]
 pub struct Problem<'a> {
     x: Matrix<'a>,
-    y: &'a [f64],
-    /// y minus the offset.
+    /// One response after another.
+    y: Cow<'a, [f64]>,
+    /// Empty, or a value for each row, for one output after another.
+    offset: Cow<'a, [f64]>,
+    /// The first response minus its offset.
     response: Cow<'a, [f64]>,
     /// √(w / `weight_unit`).
     roots: Option<Cow<'a, [f64]>>,
@@ -26,20 +29,28 @@ pub struct Problem<'a> {
 impl<'a> Problem<'a> {
     /// Borrows a matrix with one row per observation, and the response.
     pub fn new(x: impl Into<Matrix<'a>>, y: &'a [f64]) -> Result<Self> {
-        let x = x.into();
-        check_values("y", x.rows(), y)?;
-        match (x.rows(), x.columns()) {
-            (0, _) => Err(Error::Empty { what: "rows" }),
-            (_, 0) => Err(Error::Empty { what: "predictors" }),
-            (rows, _) => Ok(Self {
-                x,
-                y,
-                response: y.into(),
-                roots: None,
-                weight_unit: 1.0,
-                rows: (0..rows).collect(),
-            }),
+        Self::of(x.into(), y.into(), y.into())
+    }
+
+    /// Borrows the predictors, and copies a matrix with a column for each response.
+    ///
+    /// Several responses are gaussian, and share one support: a predictor is in the model for all or for none.
+    pub fn with_responses<'y>(x: impl Into<Matrix<'a>>, y: impl Into<Matrix<'y>>) -> Result<Self> {
+        let y = y.into();
+        let cells = (0..y.columns()).flat_map(|column| (0..y.rows()).map(move |row| (row, column)));
+        let values: Vec<f64> = cells.map(|(row, column)| y.get(row, column)).collect();
+        let first = values.get(..y.rows()).ok_or(Error::Empty { what: "response" })?.to_vec();
+        Self::of(x.into(), values.into(), first.into())
+    }
+
+    fn of(x: Matrix<'a>, y: Cow<'a, [f64]>, response: Cow<'a, [f64]>) -> Result<Self> {
+        check_length("y", x.rows(), response.len())?;
+        if x.rows() == 0 || x.columns() == 0 {
+            return Err(Error::Empty { what: if x.rows() == 0 { "rows" } else { "predictors" } });
         }
+        y.chunks(x.rows()).try_for_each(|y| check_values("y", x.rows(), y))?;
+        let rows = (0..x.rows()).collect();
+        Ok(Self { x, y, offset: Cow::default(), response, roots: None, weight_unit: 1.0, rows })
     }
 
     /// Weights the rows. Only the ratios matter, and rows of weight 0 are absent.
@@ -58,10 +69,16 @@ impl<'a> Problem<'a> {
         Ok(self)
     }
 
-    /// Adds a known term to each row's prediction. Models then predict the response less this offset.
+    /// Adds a known term to each row's prediction. Models then predict the link less this offset.
+    ///
+    /// With several outputs, it has a value for each row for one output after another. Several responses may also
+    /// share one.
     pub fn offset(mut self, offset: &[f64]) -> Result<Self> {
-        check_values("offset", self.x.rows(), offset)?;
-        self.response = self.y.iter().zip(offset).map(|(y, offset)| y - offset).collect();
+        let rows = self.x.rows();
+        check_length("offset", offset.len().max(rows) / rows * rows, offset.len())?;
+        offset.chunks(rows).try_for_each(|offset| check_values("offset", rows, offset))?;
+        self.offset = offset.to_vec().into();
+        self.response = self.y.iter().zip(&offset[..rows]).map(|(y, offset)| y - offset).collect();
         check_values("y minus the offset", self.x.rows(), &self.response)?;
         Ok(self)
     }
@@ -71,9 +88,19 @@ impl<'a> Problem<'a> {
         &self.x
     }
 
-    /// The response, offset included.
-    pub fn y(&self) -> &'a [f64] {
-        self.y
+    /// The response, offset included. Several come one after another.
+    pub fn y(&self) -> &[f64] {
+        &self.y
+    }
+
+    /// The number of responses.
+    pub fn responses(&self) -> usize {
+        self.y.len() / self.x.rows()
+    }
+
+    /// The offset as it was given, which is empty if none was.
+    pub fn offsets(&self) -> &[f64] {
+        &self.offset
     }
 
     /// The rows that are present, ascending: those with a weight above 0.
@@ -109,7 +136,7 @@ impl<'a> Problem<'a> {
 
     /// The same problem with `change` of each row added to its response.
     #[doc(hidden)]
-    pub fn with_response(&self, change: &[f64]) -> Problem<'_> {
+    pub fn shifted(&self, change: &[f64]) -> Problem<'_> {
         Problem {
             response: self.response.iter().zip(change).map(|(y, change)| y + change).collect(),
             ..self.borrowed()
@@ -119,7 +146,8 @@ impl<'a> Problem<'a> {
     fn borrowed(&self) -> Problem<'_> {
         Problem {
             x: self.x.clone(),
-            y: self.y,
+            y: self.y[..].into(),
+            offset: self.offset[..].into(),
             response: self.response[..].into(),
             roots: self.roots.as_deref().map(Cow::from),
             weight_unit: self.weight_unit,

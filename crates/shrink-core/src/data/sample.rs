@@ -1,12 +1,14 @@
 //! The matrix U that every kernel works on, and the two ways to read it.
 
+use serde::{Deserialize, Serialize};
+
 use super::matrix::{Element, Matrix, Storage, Values};
 
 /// A shift and a scale for each predictor and, last, for the response.
 ///
 /// The shift lies within the data, so that products lose no digits to a large mean. The scale is a power of two,
 /// so that it changes no digit and squares cannot overflow.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     /// In the data's units.
     pub shift: Vec<f64>,
@@ -18,6 +20,11 @@ impl Frame {
     /// The frame that leaves `predictors` columns and the response as they are.
     pub fn identity(predictors: usize) -> Self {
         Self { shift: vec![0.0; predictors + 1], scale: vec![1.0; predictors + 1] }
+    }
+
+    /// Whether this is a frame for so many predictors.
+    pub(crate) fn has(&self, predictors: usize) -> bool {
+        self.shift.len() == predictors + 1 && self.scale.len() == predictors + 1
     }
 
     /// The pair (a, b) for which a value becomes `value * a - b`.

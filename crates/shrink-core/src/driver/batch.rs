@@ -2,10 +2,9 @@
 
 use nalgebra::DMatrix;
 
-use super::rows::ranges;
 use super::{Job, Solutions, Training};
 use crate::backend::{Curvature, Term};
-use crate::linalg::{self, Spectrum};
+use crate::linalg::{self, Spectrum, ranges};
 use crate::solve::newton::has_dependent_columns;
 use crate::{Linear, Model, Result};
 
@@ -52,6 +51,7 @@ impl Batch {
         let anchored = !training.are_dependent(|term| term.lasso == 0.0);
         let model = |(i, linear): (usize, Linear)| Model {
             linear,
+            family: training.engine.settings.family,
             alpha: job.alpha,
             gamma: job.gammas[self.gamma],
             lambda: job.lambdas[self.first + i],
@@ -76,7 +76,7 @@ pub struct Freedom {
 impl Training<'_> {
     /// Whether the predictors that vary depend on each other.
     pub(super) fn is_deficient(&self) -> bool {
-        *self.deficient.get_or_init(|| self.are_dependent(|_| true))
+        self.independent.get().is_none() && *self.deficient.get_or_init(|| self.are_dependent(|_| true))
     }
 
     fn are_dependent(&self, chosen: impl Fn(Term) -> bool) -> bool {
@@ -134,7 +134,7 @@ impl Training<'_> {
                 return Ok(DMatrix::from_fn(rows.len(), columns.len(), |i, j| gram[(rows[i], columns[j])]));
             }
             let (mut block, left) = (DMatrix::zeros(rows.len(), columns.len()), self.dense_columns(rows)?);
-            for range in ranges(columns.len(), 256) {
+            for range in ranges(0..columns.len(), 256) {
                 let right = self.dense_columns(&columns[range.clone()])?;
                 let product = linalg::product(linalg::view(&left).transpose(), linalg::view(&right));
                 block.columns_range_mut(range).copy_from(&product);

@@ -8,9 +8,11 @@ use std::borrow::Cow;
 
 use nalgebra::DMatrix;
 
+use super::weak::Weak;
 use super::working_set::WorkingSet;
 use super::{Solutions, Training, ties};
 use crate::backend::{Curvature, Strength, Term};
+use crate::linalg::column;
 use crate::simd::largest;
 use crate::solve::newton::least_eigenvalue;
 use crate::solve::solver::{Solver, Task, goal};
@@ -140,7 +142,7 @@ impl<'a> Space<'a> {
         // The Gram matrix has errors of about `rounding`, which cost the coefficients that over its flatness.
         let coarse = engine.precision == Precision::F32;
         let rounding = if coarse { f32::EPSILON.into() } else { f64::EPSILON };
-        let refining = engine.rows().is_ok() && (coarse || rounding > 3.0 * precision * flatness);
+        let refining = self.training.has_rows() && (coarse || rounding > 3.0 * precision * flatness);
         let (gradient, residuals) = self.gradients(&beta, refining)?;
         let mut points = Points { beta, gradient, kkt: vec![0.0; targets.len()], residuals };
         let mut moves = vec![[f64::INFINITY; 2]; targets.len()];
@@ -186,17 +188,54 @@ impl<'a> Space<'a> {
             self.update(&mut points, &pending, refining)?;
         }
 
+        let mut open: Vec<usize> = (0..targets.len()).collect();
+        if (solver.met_dependent() || flatness < 1e-13)
+            && self.training.gram.is_some()
+            && self.training.has_rows()
+        {
+            let solved = self.solve_weak(&mut points, targets)?;
+            open.retain(|i| !solved.contains(i));
+        }
         if solver.met_dependent() || flatness < 10.0 * ties::FAINT || aims.is_empty() {
-            self.share_ties(&mut points, targets, &task, refining)?;
+            self.share_ties(&mut points, (targets, &open), &task, refining)?;
         }
         Ok(points)
+    }
+
+    /// Solves again from the rows' triangle where next to no penalty hides the Gram matrix's rounding, and says where.
+    fn solve_weak(&self, points: &mut Points, targets: &[Target]) -> Result<Vec<usize>> {
+        let (mut known, mut solved) = (None, Vec::new());
+        for (i, target) in targets.iter().enumerate() {
+            let (terms, Strength { l1, l2 }) = (self.terms_of(target), target.strength);
+            let bare = |term: &&Term| !term.is_absent() && l2 * term.ridge < 1e-12;
+            // The decomposition of very many columns is only worth its time on evidence of a fault.
+            let affordable = terms.len() <= 1000 || points.kkt[i] > self.training.engine.settings.tolerance;
+            if terms.iter().all(|term| term.is_absent() || l1 * term.lasso == 0.0)
+                && terms.iter().filter(bare).count() > 1
+                && affordable
+                && let Some(beta) =
+                    Weak::solve(self.training, (&terms, l2), column(&points.beta, i), &mut known)?
+            {
+                points.beta.column_mut(i).copy_from_slice(&beta);
+                solved.push(i);
+            }
+        }
+        if !solved.is_empty() {
+            self.update(points, &solved, true)?;
+        }
+        for &i in &solved {
+            let (_, scaled) =
+                self.violations(&targets[i], column(&points.beta, i), column(&points.gradient, i));
+            points.kkt[i] = scaled / targets[i].kkt_scale;
+        }
+        Ok(solved)
     }
 
     /// Moves the points whose ridge penalty is too faint to decide among dependent columns.
     fn share_ties<'t>(
         &self,
         points: &mut Points,
-        targets: &[Target],
+        (targets, open): (&[Target], &[usize]),
         task: &dyn Fn(&Target) -> Task<'t>,
         refining: bool,
     ) -> Result<()> {
@@ -207,8 +246,8 @@ impl<'a> Space<'a> {
                 && target.allowed.is_none()
                 && self.terms.iter().filter(|term| is_faint(term)).count() > 1
         };
-        if targets.iter().any(faint) && self.training.is_deficient() {
-            for (i, target) in targets.iter().enumerate().filter(|(_, target)| faint(target)) {
+        if open.iter().any(|&i| faint(&targets[i])) && self.training.is_deficient() {
+            for (i, target) in open.iter().map(|&i| (i, &targets[i])).filter(|(_, target)| faint(target)) {
                 let (beta, gradient) = (column(&points.beta, i), column(&points.gradient, i));
                 let Some(shared) = ties::share(self, task(target), beta, gradient)? else {
                     continue;
@@ -284,8 +323,4 @@ impl<'a> Space<'a> {
 
 fn predictor(set: Option<&WorkingSet>, at: usize) -> usize {
     set.map_or(at, |set| set.predictors[at])
-}
-
-pub(super) fn column(matrix: &DMatrix<f64>, j: usize) -> &[f64] {
-    &matrix.as_slice()[j * matrix.nrows()..][..matrix.nrows()]
 }

@@ -25,17 +25,20 @@ impl Budget {
         if self.fits(needed) { Ok(()) } else { Err(Error::Memory { what, needed, budget: self.bytes() }) }
     }
 
-    /// The default rests on total memory rather than free, so that the same job takes the same route each time.
     fn bytes(self) -> u64 {
-        static MACHINE: OnceLock<u64> = OnceLock::new();
-        self.0.unwrap_or_else(|| {
-            *MACHINE.get_or_init(|| {
-                let mut system = System::new();
-                system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-                let total =
-                    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-                (total / 3 * 2).max(SURE)
-            })
-        })
+        self.0.unwrap_or_else(default_memory_budget)
     }
+}
+
+/// The bytes that a job may use beside its data unless it is told otherwise: two thirds of the machine's memory.
+///
+/// It rests on total memory rather than free, so that the same job takes the same route each time.
+pub fn default_memory_budget() -> u64 {
+    static MACHINE: OnceLock<u64> = OnceLock::new();
+    *MACHINE.get_or_init(|| {
+        let mut system = System::new();
+        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+        (total / 3 * 2).max(SURE)
+    })
 }

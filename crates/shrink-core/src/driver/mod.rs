@@ -6,28 +6,35 @@
 mod batch;
 mod certify;
 mod memory;
+mod passes;
 mod resample;
 mod ridge;
+mod row_list;
 mod rows;
 mod screen;
 mod solutions;
 mod ties;
 mod training;
 mod walker;
+mod weak;
 mod working_set;
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 
 pub use self::batch::{Batch, Freedom};
 use self::memory::Budget;
+pub use self::memory::default_memory_budget;
+pub use self::passes::Scored;
 pub use self::ridge::Kernel;
+pub use self::row_list::RowList;
 pub use self::solutions::Solutions;
-pub use self::training::{RowList, Training};
+pub use self::training::Training;
 use crate::backend::{self, Design, Work};
-pub use crate::estimator::Data;
+pub use crate::data::source::Data;
+use crate::pass::Pick;
 pub use crate::settings::Settings;
 use crate::{Backend, Device, Error, Model, Moments, PerColumn, Precision, Problem, Progress, Result};
 
@@ -57,6 +64,8 @@ pub struct Engine<'a> {
     factors: PerColumn,
     budget: Budget,
     uses_moments: bool,
+    /// The threads of further passes over rows that are not in memory.
+    readers: Mutex<Option<rayon::ThreadPool>>,
     done: AtomicUsize,
     total: AtomicUsize,
 }
@@ -83,18 +92,21 @@ impl Engine<'_> {
         (trainings, passes): (usize, usize),
         job: impl Fn(&Engine) -> Result<T>,
     ) -> Result<(T, Device)> {
-        let (rows, predictors, problem) = match data {
-            Data::Rows(problem) => (problem.rows().len(), problem.x().columns(), Some(problem)),
-            Data::Moments(moments) => (moments.rows(), moments.predictors(), None),
-        };
-        if rows == 0 {
-            return Err(Error::Empty { what: "rows" });
+        let (rows, predictors) = (data.rows(), data.predictors());
+        let problem = if let Data::Rows(problem) = data { Some(problem) } else { None };
+        if rows == Some(0) || predictors == 0 {
+            return Err(Error::Empty { what: if predictors == 0 { "predictors" } else { "rows" } });
+        }
+        if settings.family != crate::Family::Gaussian
+            || problem.is_some_and(|problem| problem.responses() > 1)
+        {
+            return Err(Error::Unsupported("only one gaussian response can be fitted".to_owned()));
         }
         settings.check(predictors)?;
         let budget = Budget::new(settings.memory_budget);
         let uses_moments = problem.is_none_or(|problem| prefers_moments(problem, settings, budget));
         let work = Work {
-            rows,
+            rows: rows.unwrap_or(0),
             predictors,
             sparse: problem.is_some_and(|problem| problem.x().dense().is_none()),
             grams: if uses_moments && problem.is_some() { passes } else { 0 },
@@ -102,6 +114,10 @@ impl Engine<'_> {
             lambdas: settings.path_length(),
         };
         backend::run(backend, &work, |backend| {
+            // Products in 32 bits would have to be refined, with further passes.
+            if rows.is_none() && backend.device().precision != Precision::F64 {
+                return Err(Error::Stalled);
+            }
             job(&Engine {
                 data,
                 design: problem.map(|problem| backend.load(problem.x())).transpose()?,
@@ -111,6 +127,7 @@ impl Engine<'_> {
                 factors: settings.rescaled_factors(),
                 budget,
                 uses_moments,
+                readers: Mutex::new(None),
                 done: AtomicUsize::new(0),
                 total: AtomicUsize::new(0),
             })
@@ -143,7 +160,11 @@ impl Engine<'_> {
     /// The training set of all the data.
     pub fn whole(&self) -> Result<Training<'_>> {
         match self.data {
-            Data::Moments(moments) => self.training(RowList::known(&[]), Some(moments.clone())),
+            Data::Moments(moments) => self.training(RowList::default(), Some(moments.clone())),
+            Data::Stream(_) | Data::Remote(_) => {
+                let moments = self.streamed_moments(self.data, false)?.into_values().next();
+                self.training(RowList::picked(self.data, Pick::All), moments)
+            }
             Data::Rows(problem) => {
                 let moments = if self.uses_moments { self.moments(&[problem.rows()])?.pop() } else { None };
                 self.training(RowList::known(problem.rows()), moments)
@@ -182,10 +203,10 @@ impl Engine<'_> {
         let all = Mutex::new(Vec::new());
         self.walk(&[job], &|_, batch| {
             let made = each(batch)?;
-            all.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).extend(made);
+            lock(&all).extend(made);
             Ok(())
         })?;
-        Ok(all.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()))
+        Ok(std::mem::take(&mut *lock(&all)))
     }
 
     /// Adds to the number of models that progress is measured against.
@@ -208,10 +229,7 @@ impl Engine<'_> {
     }
 
     fn predictors(&self) -> usize {
-        match self.data {
-            Data::Rows(problem) => problem.x().columns(),
-            Data::Moments(moments) => moments.predictors(),
-        }
+        self.data.predictors()
     }
 
     fn rows(&self) -> Result<(&Problem<'_>, &dyn Design)> {
@@ -222,7 +240,17 @@ impl Engine<'_> {
     }
 }
 
-fn no_rows() -> Error {
+/// A panic elsewhere is passed on by rayon, and none leaves what a lock guards torn, so poison needs no handling.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The refusal of something that streams, clusters and moments cannot do.
+pub fn needs_memory(what: &str) -> Error {
+    Error::Unsupported(format!("the rows must be in memory for {what}; load them, or take a sample of them"))
+}
+
+pub(crate) fn no_rows() -> Error {
     Error::Unsupported("this needs the rows, and only their moments were given".to_owned())
 }
 

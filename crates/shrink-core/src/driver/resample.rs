@@ -1,5 +1,7 @@
 //! Training sets that differ from the whole only in their weights or their response, for the bootstrap.
 
+use std::sync::OnceLock;
+
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
@@ -26,7 +28,7 @@ impl<'a> Training<'a> {
         problems.par_iter().zip(moments).map(training).collect()
     }
 
-    /// A training set for each of `problems`, which must be this one [with another response](Problem::with_response).
+    /// A training set for each of `problems`, which must be this one [with another response](Problem::shifted).
     ///
     /// They share this set's Gram matrix, and their paths start from the first of `near`.
     pub fn with_responses(
@@ -58,6 +60,7 @@ impl<'a> Training<'a> {
                 rows: RowList::known(sample.rows),
                 linear: products.column(i).iter().map(|product| product / (self.weight * norm)).collect(),
                 total,
+                triangle: OnceLock::new(),
                 ..self.clone()
             };
             (training.centre[y], training.norm[y]) = (centre, norm);

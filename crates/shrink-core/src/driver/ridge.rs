@@ -3,11 +3,10 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::rows::ranges;
 use super::{Batch, Job, Solutions, Training};
 use crate::Result;
 use crate::backend::{Strength, Term};
-use crate::linalg::{self, Spectrum, view};
+use crate::linalg::{self, Spectrum, ranges, view};
 
 /// Whether a job is wide ridge that [`walk`] solves better than a working set of every column would.
 pub(super) fn suits(job: &Job) -> bool {
@@ -90,9 +89,9 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
     let spectrum = Spectrum::of(&kernel.matrix)?;
     let (sample, root, response) =
         (training.sample()?, training.weight.sqrt(), training.dense_columns(&[p])?);
-    let tolerance = training.engine.settings.tolerance;
+    let (tolerance, design) = (training.engine.settings.tolerance, training.engine.rows()?.1);
 
-    for range in ranges(job.lambdas.len(), ((1 << 20) / p).clamp(8, 100)) {
+    for range in ranges(0..job.lambdas.len(), ((1 << 20) / p).clamp(8, 100)) {
         let lambdas = &job.lambdas[range.clone()];
         let shifts: Vec<f64> = lambdas.iter().map(|&lambda| training.strength(0.0, lambda).l2).collect();
         let (mut beta, mut dual) =
@@ -114,11 +113,15 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
                 penalised.iter().for_each(|&j| beta[j] += change[j] / (root * terms[j].ridge));
             }
             let mut top = 0;
-            training.each_residual_block(sample, &Solutions::new(&beta, |j| j), |_, block| {
-                residuals.rows_mut(top, block.nrows()).copy_from(&(&block / root));
-                top += block.nrows();
-                Ok(())
-            })?;
+            training.projection(&Solutions::new(&beta, |j| j), -1.0).each_block(
+                design,
+                sample,
+                |_, block| {
+                    residuals.rows_mut(top, block.nrows()).copy_from(&(&block / root));
+                    top += block.nrows();
+                    Ok(())
+                },
+            )?;
             for (&j, change) in unpenalised.iter().zip(kernel.regress_out(&mut residuals).row_iter()) {
                 beta.row_mut(j).zip_apply(&change, |beta, change| *beta += change);
             }

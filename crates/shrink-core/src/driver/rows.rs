@@ -1,15 +1,11 @@
 //! Products with the rows themselves, in a training set's standardized units.
 
-use std::ops::Range;
-
 use nalgebra::DMatrix;
 
 use super::{Solutions, Training};
 use crate::backend::Sample;
+use crate::pass::Projection;
 use crate::{Result, linalg};
-
-/// The most residuals to hold at a time.
-const CELLS: usize = 1 << 20;
 
 impl Training<'_> {
     /// This set's own rows.
@@ -17,60 +13,41 @@ impl Training<'_> {
         Ok(self.problem()?.sample(self.rows.get(), &self.frame))
     }
 
-    /// Passes √w · (y − Zβ) to `visit` for one block of a sample after another.
-    pub(super) fn each_residual_block(
-        &self,
-        sample: Sample,
-        Solutions { columns, beta }: &Solutions,
-        visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
-    ) -> Result<()> {
-        // y − Zβ = u_y / norm_y − Σ β_j u_j / norm_j + (Σ β_j centre_j / norm_j − centre_y / norm_y) · 1
-        let (y, k) = (self.linear.len(), columns.len());
+    /// The predictors that are not constant.
+    pub fn varying(&self) -> Vec<usize> {
+        (0..self.linear.len()).filter(|&j| self.norm[j] > 0.0).collect()
+    }
+
+    /// Zβ for each solution where `response` is 0, and y − Zβ where it is −1.
+    ///
+    /// ```text
+    /// Zβ = Σ β_j u_j / norm_j − (Σ β_j centre_j / norm_j) · 1
+    /// ```
+    pub(super) fn projection(&self, Solutions { columns, beta }: &Solutions, response: f64) -> Projection {
+        let (y, k, sign) = (self.linear.len(), columns.len(), if response < 0.0 { -1.0 } else { 1.0 });
+        let columns: Vec<usize> = columns.iter().copied().chain([y, y + 1]).collect();
         let mut factors = DMatrix::zeros(k + 2, beta.ncols());
         for (mut factors, beta) in factors.column_iter_mut().zip(beta.column_iter()) {
-            for (at, &j) in columns.iter().chain([&y]).enumerate() {
-                factors[at] = if at < k { -beta[at] } else { 1.0 } / self.norm[j];
+            for (at, &j) in columns[..=k].iter().enumerate() {
+                factors[at] = sign * if at < k { beta[at] } else { response } / self.norm[j];
                 factors[k + 1] -= factors[at] * self.centre[j];
             }
         }
-        self.each_block(sample, columns, &factors, visit)
-    }
-
-    /// Passes U[:, columns, response, ones] · factors to `visit` for one block of a sample after another.
-    pub(super) fn each_block(
-        &self,
-        sample: Sample,
-        columns: &[usize],
-        factors: &DMatrix<f64>,
-        mut visit: impl FnMut(Sample, DMatrix<f64>) -> Result<()>,
-    ) -> Result<()> {
-        let columns: Vec<usize> =
-            columns.iter().copied().chain([self.linear.len(), self.linear.len() + 1]).collect();
-        let design = self.engine.rows()?.1;
-        ranges(sample.rows.len(), (CELLS / factors.ncols().max(1)).max(1024)).try_for_each(|range| {
-            let block = sample.slice(range);
-            visit(block, design.combine(block, &columns, factors)?)
-        })
-    }
-
-    /// Zᵀ(y − Zβ) for every predictor, straight from the rows: a column for each model.
-    pub fn gradient_from_rows(&self, solutions: &Solutions) -> Result<DMatrix<f64>> {
-        let mut gradient = DMatrix::zeros(self.linear.len(), solutions.count());
-        self.each_residual_block(self.sample()?, solutions, |block, residuals| {
-            gradient += self.correlate(block, &residuals)?;
-            Ok(())
-        })?;
-        Ok(gradient / self.weight)
+        Projection { columns, factors }
     }
 
     /// (√w · Z)ᵀ · residuals over the rows of `block`, for every predictor.
     pub(super) fn correlate(&self, block: Sample, residuals: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        Ok(self.standardized(&self.engine.rows()?.1.correlate(block, 0..block.columns(), residuals)?))
+    }
+
+    /// ZᵀR, from RᵀU.
+    pub(super) fn standardized(&self, products: &DMatrix<f64>) -> DMatrix<f64> {
         let p = self.linear.len();
-        let products = self.engine.rows()?.1.correlate(block, 0..p + 2, residuals)?;
-        Ok(DMatrix::from_fn(p, residuals.ncols(), |j, model| match self.norm[j] {
+        DMatrix::from_fn(p, products.nrows(), |j, model| match self.norm[j] {
             0.0 => 0.0,
             norm => (products[(model, j)] - self.centre[j] * products[(model, p + 1)]) / norm,
-        }))
+        })
     }
 
     /// Some `columns` of Z or, last, the response, as vectors of length 1 side by side. Constants give zeros.
@@ -99,9 +76,4 @@ impl Training<'_> {
         }
         Ok(out)
     }
-}
-
-/// Splits 0..length into ranges of at most `step`.
-pub(super) fn ranges(length: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..length).step_by(step).map(move |start| start..length.min(start + step))
 }

@@ -4,10 +4,10 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::Training;
-use super::certify::{Points, Target, column};
-use super::rows::ranges;
+use super::certify::{Points, Target};
 use crate::Result;
 use crate::backend::{Frame, Sample, Term};
+use crate::linalg::{column, ranges};
 use crate::simd::largest;
 
 /// The most products of a residual and a column to hold at a time.
@@ -155,7 +155,7 @@ pub(super) fn run(checks: &mut [&mut Check]) -> Result<()> {
     }
     // Each training set has weights of its own, so they go with its residuals.
     let sample = Sample { roots: None, ..problem.sample(rows, &lead.frame) };
-    for range in ranges(problem.x().columns(), (CELLS / residuals.ncols()).max(1024)) {
+    for range in ranges(0..problem.x().columns(), (CELLS / residuals.ncols()).max(1024)) {
         let products = design.correlate(sample, range.clone(), &residuals)?;
         checks
             .par_iter_mut()

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use nalgebra::DMatrix;
 
 use super::Training;
-use super::certify::column;
 use crate::backend::{Frame, Sample};
+use crate::linalg::column;
+use crate::pass::Projection;
 use crate::{Error, Linear, Moments, Precision, Result, linalg};
 
 /// Several vectors of coefficients for a training set's standardized columns and response.
@@ -44,6 +45,11 @@ impl Solutions {
         self.beta.ncols()
     }
 
+    /// The number of coefficients that are stored.
+    pub fn cells(&self) -> usize {
+        self.beta.len()
+    }
+
     /// The predictors that one solution uses, with their coefficients.
     pub(super) fn support(&self, i: usize) -> impl Iterator<Item = (usize, f64)> {
         self.columns
@@ -62,7 +68,8 @@ impl Training<'_> {
         let facts: Vec<_> =
             columns.iter().map(|&j| (self.term(j), self.gain(j), self.centre_of(j))).collect();
         let linear = |i: usize| {
-            let (mut intercept, mut values) = (self.centre_of(p), column(&solutions.beta, i).to_vec());
+            let (mut intercept, mut values) = (self.centre_of(p), Vec::with_capacity(columns.len() + 1));
+            values.extend(column(&solutions.beta, i));
             for ((value, &j), (term, gain, centre)) in values.iter_mut().zip(&*columns).zip(&facts) {
                 // A coefficient at its bound is given as that bound, not as its round trip through the scales.
                 let (lower, upper) = (settings.lower.get(j), settings.upper.get(j));
@@ -74,8 +81,9 @@ impl Training<'_> {
                 };
                 intercept -= *value * centre;
             }
+            values.push(intercept);
             match intercept.is_finite() {
-                true => Ok(Linear { intercept, predictors: p, columns: columns.clone(), values }),
+                true => Ok(Linear { predictors: p, columns: columns.clone(), values }),
                 false => Err(Error::Overflow { what: "a coefficient" }),
             }
         };
@@ -126,7 +134,7 @@ impl Training<'_> {
         mut visit: impl FnMut(&[usize], &DMatrix<f64>),
     ) -> Result<()> {
         let sample = Sample { roots: None, ..self.problem()?.sample(rows, &self.frame) };
-        self.each_residual_block(sample, solutions, |block, residuals| {
+        self.projection(solutions, -1.0).each_block(self.engine.rows()?.1, sample, |block, residuals| {
             visit(block.rows, &residuals);
             Ok(())
         })
@@ -153,7 +161,9 @@ impl Training<'_> {
             }
             (factors[k], factors[k + 1]) = (self.norm[y].recip(), constant / self.response_scale());
         }
-        self.each_block(Sample { roots: None, ..self.sample()? }, &columns, &factors, |block, residuals| {
+        columns.extend([y, y + 1]);
+        let sample = Sample { roots: None, ..self.sample()? };
+        Projection { columns, factors }.each_block(self.engine.rows()?.1, sample, |block, residuals| {
             visit(block.rows, &residuals);
             Ok(())
         })

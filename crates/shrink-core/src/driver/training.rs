@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::{Engine, Job, walker};
+use super::{Engine, Job, RowList, screen, walker};
 use crate::backend::{Frame, Sample, Strength, Term};
 use crate::data::moments::COLUMNS;
 use crate::data::survey::{Sums, survey};
@@ -17,37 +17,6 @@ use crate::{Error, LambdaScale, Moments, Precision, Problem, Result};
 
 /// Keeps a penalty's weight small enough that the product of two stays finite.
 const HEAVIEST: f64 = 1e150;
-
-/// The rows of a training set, ascending. Most work on moments never needs them, so they are listed on demand.
-#[derive(Clone)]
-pub struct RowList<'a> {
-    known: Option<&'a [usize]>,
-    groups: [&'a [Vec<usize>]; 2],
-    listed: OnceLock<Vec<usize>>,
-}
-
-impl<'a> RowList<'a> {
-    /// These rows.
-    pub fn known(rows: &'a [usize]) -> Self {
-        Self { known: Some(rows), groups: [&[], &[]], listed: OnceLock::new() }
-    }
-
-    /// The rows of two runs of disjoint groups.
-    pub fn union(before: &'a [Vec<usize>], after: &'a [Vec<usize>]) -> Self {
-        Self { known: None, groups: [before, after], listed: OnceLock::new() }
-    }
-
-    /// The list.
-    pub fn get(&self) -> &[usize] {
-        self.known.unwrap_or_else(|| {
-            self.listed.get_or_init(|| {
-                let mut rows: Vec<usize> = self.groups.into_iter().flatten().flatten().copied().collect();
-                rows.sort();
-                rows
-            })
-        })
-    }
-}
 
 /// Some rows, standardized by their own means and scales.
 #[derive(Clone)]
@@ -80,6 +49,10 @@ pub struct Training<'a> {
     /// An estimate of the least eigenvalue of `gram`.
     pub(super) flatness: OnceLock<f64>,
     pub(super) deficient: OnceLock<bool>,
+    /// Set if the triangle has shown the predictors to be independent, whatever the Gram matrix says.
+    pub(super) independent: OnceLock<()>,
+    /// The T of [Z y] = QT, once it has been needed.
+    pub(super) triangle: OnceLock<DMatrix<f64>>,
     /// Coefficients that are likely to be near the first solution.
     pub(super) start: Vec<(usize, f64)>,
 }
@@ -175,6 +148,8 @@ impl<'a> Training<'a> {
             kkt_floor: 0.0,
             flatness: OnceLock::new(),
             deficient: OnceLock::new(),
+            independent: OnceLock::new(),
+            triangle: OnceLock::new(),
             start: Vec::new(),
         }
     }
@@ -235,8 +210,13 @@ impl<'a> Training<'a> {
         self.kkt_floor = 1e-4 * if plain > 0.0 { plain } else { 1.0 };
         let left = if (0..p).any(|j| self.is_forced(j)) { Some(walker::null_gradient(self)?) } else { None };
         let gradient = left.as_deref().unwrap_or(&self.linear);
-        let penalised =
-            (0..p).map(|j| (gradient[j].abs(), self.term(j).lasso)).filter(|&(_, lasso)| lasso > 0.0);
+        let size = |term: Term, gradient: f64| match self.engine.settings.exact_start {
+            true => screen::outward(term, gradient),
+            false => gradient.abs(),
+        };
+        let penalised = (0..p)
+            .map(|j| (size(self.term(j), gradient[j]), self.term(j).lasso))
+            .filter(|&(_, lasso)| lasso > 0.0);
         self.l1_max = penalised.fold(0.0, |most, (gradient, lasso)| most.max(gradient / lasso));
         if self.l1_max > 0.0 {
             self.kkt_floor = 1e-4 * steepest(gradient);
@@ -244,7 +224,8 @@ impl<'a> Training<'a> {
         Ok(())
     }
 
-    pub(super) fn problem(&self) -> Result<&'a Problem<'a>> {
+    /// The weights and the response, if the rows are in memory.
+    pub fn problem(&self) -> Result<&'a Problem<'a>> {
         self.problem.ok_or_else(super::no_rows)
     }
 
@@ -258,9 +239,9 @@ impl<'a> Training<'a> {
         self.weight * self.problem.map_or(1.0, |problem| problem.weight_unit)
     }
 
-    /// The rows, ascending.
-    pub fn rows(&self) -> &[usize] {
-        self.rows.get()
+    /// The rows.
+    pub fn rows(&self) -> &RowList<'a> {
+        &self.rows
     }
 
     /// ZᵀZ, if the engine [uses moments](Engine::uses_moments). A constant has a row and column of the identity.
@@ -313,7 +294,8 @@ impl<'a> Training<'a> {
 
     /// Where the automatic grid starts.
     pub(super) fn lambda_max(&self, alpha: f64) -> f64 {
-        self.l1_max * self.response_scale() * self.divisors().0 / alpha.max(0.001)
+        let alpha = if self.engine.settings.exact_start && alpha > 0.0 { alpha } else { alpha.max(0.001) };
+        self.l1_max * self.response_scale() * self.divisors().0 / alpha
     }
 
     /// A typical l1, to keep others within the range of an `f32`.

@@ -3,12 +3,13 @@
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::certify::{Points, Space, Target, column};
+use super::certify::{Points, Space, Target};
 use super::screen::{self, Check, outward};
 use super::working_set::WorkingSet;
 use super::{Batch, Engine, Job, Solutions, Training, Visit};
 use crate::Result;
 use crate::backend::{Descent, Strength};
+use crate::linalg::column;
 use crate::solve::newton::inner;
 use crate::solve::solver::{Solver, noise};
 

@@ -4,10 +4,10 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::Training;
-use super::certify::column;
 use crate::Result;
 use crate::backend::{ColumnReader, Columns, Residual};
 use crate::data::matrix::Storage;
+use crate::linalg::column;
 use crate::solve::columns::Column;
 use crate::solve::solver::retain_marked;
 

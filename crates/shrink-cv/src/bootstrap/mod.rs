@@ -6,14 +6,13 @@ mod summary;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
-use shrink_core::driver::{Batch, Data, Engine, Job, Settings, Training};
+use shrink_core::driver::{Batch, Data, Engine, Job, Settings, Training, lock};
 use shrink_core::{Backend, Error, Linear, Problem, Result};
 
 pub use self::resampling::Resampling;
 use self::summary::summarise;
 pub use self::summary::{Bootstrap, PredictionError};
 use crate::measure::{finite, weight_of};
-use crate::search::lock;
 
 /// The most numbers that the replicates in flight may hold.
 const CELLS: usize = 1 << 22;
@@ -161,7 +160,7 @@ impl Study<'_> {
         let scale = self.job.training.response_scale();
         let changes: Vec<f64> =
             drawn.iter().zip(&self.residuals).map(|(new, old)| (new - old) * scale).collect();
-        self.problem.with_response(&changes)
+        self.problem.shifted(&changes)
     }
 
     fn fit(&self, trainings: &[Training], totals: &mut Totals) -> Result<Vec<Linear>> {

@@ -3,7 +3,7 @@
 use rand::distr::{Distribution, Uniform};
 use shrink_core::{Error, Problem, Result};
 
-use crate::folds::generator;
+use crate::partition::generator;
 
 const MAX_REPLICATES: usize = 1_000_000;
 

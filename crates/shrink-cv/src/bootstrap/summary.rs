@@ -1,6 +1,7 @@
 //! What the replicates say about a model.
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use shrink_core::{Device, Model};
 
 use super::{Resampling, Totals};
@@ -9,7 +10,7 @@ use super::{Resampling, Totals};
 ///
 /// The intervals describe the shrunken estimator at this λ. They are centred near its own expectation, which
 /// shrinkage has moved towards zero, so they are not confidence intervals for the true coefficients.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bootstrap {
     /// The model on the data as given.
@@ -35,7 +36,7 @@ pub struct Bootstrap {
 }
 
 /// Bootstrap estimates of a model's mean squared error of prediction.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PredictionError {
     /// The error on the rows that the model was fitted to, which is too low.

@@ -13,7 +13,8 @@
 //! ```
 
 use nalgebra::DMatrix;
-use shrink_core::driver::{Settings, Training};
+use serde::{Deserialize, Serialize};
+use shrink_core::driver::{Data, Settings, Training};
 use shrink_core::{Backend, Device, Error, Linear, Problem, Result};
 use shrink_cv::Validation;
 use shrink_cv::candidates::first_least;
@@ -33,7 +34,7 @@ pub struct Pcr<B> {
 }
 
 /// The regression on some leading components.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fit {
     /// Their number. With 0, the model is the mean.
@@ -51,7 +52,7 @@ pub struct Fit {
 }
 
 /// A fit for each number of components.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fits {
     /// In the order in which the counts were given.
@@ -63,7 +64,7 @@ pub struct Fits {
 }
 
 /// The held-out error of each number of components.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Validated {
     /// The fits to all rows.
@@ -115,27 +116,30 @@ impl<B: Backend> Pcr<B> {
 
     /// Fits each number of components, from one decomposition.
     pub fn fit(&self, problem: &Problem) -> Result<Fits> {
-        fit(Job { problem, settings: &self.settings, backend: &self.backend }, self.counts.as_deref())
+        fit(
+            Job { data: Data::Rows(problem), settings: &self.settings, backend: &self.backend },
+            self.counts.as_deref(),
+        )
     }
 
     /// Also scores each on held-out rows. Every fold has its own means, scales and components, and one that has
     /// fewer components than a count uses all of them.
     pub fn cross_validate(&self, problem: &Problem, validation: impl Into<Validation>) -> Result<Validated> {
-        let job = Job { problem, settings: &self.settings, backend: &self.backend };
+        let job = Job { data: Data::Rows(problem), settings: &self.settings, backend: &self.backend };
         cross_validate(job, self.counts.as_deref(), &validation.into())
     }
 }
 
 fn fit(job: Job, counts: Option<&[usize]>) -> Result<Fits> {
     let work = |whole: &Training, components: &Components| describe(whole, components, counts);
-    let ((fits, eigenvalues), device) = job.whole(bytes(job.problem, counts), work)?;
+    let ((fits, eigenvalues), device) = job.whole(bytes(job.data, counts), work)?;
     Ok(Fits { fits, eigenvalues, device })
 }
 
 fn cross_validate(job: Job, counts: Option<&[usize]>, validation: &Validation) -> Result<Validated> {
     let (((fits, eigenvalues), errors), device) = job.validate(
         validation,
-        bytes(job.problem, counts),
+        bytes(job.data, counts),
         |whole, components| describe(whole, components, counts),
         |(fits, _), training, components| {
             coefficients(training, components, &fits.iter().map(|fit| fit.components).collect::<Vec<_>>())
@@ -155,9 +159,9 @@ fn cross_validate(job: Job, counts: Option<&[usize]>, validation: &Validation) -
     })
 }
 
-fn bytes(problem: &Problem, counts: Option<&[usize]>) -> u64 {
-    let p = problem.x().columns();
-    let count = counts.map_or(1 + most(problem.rows().len(), p), <[usize]>::len);
+fn bytes(data: Data, counts: Option<&[usize]>) -> u64 {
+    let p = data.predictors();
+    let count = counts.map_or(1 + most(data.rows().unwrap_or(usize::MAX), p), <[usize]>::len);
     (32 * p as u64).saturating_mul(count as u64)
 }
 

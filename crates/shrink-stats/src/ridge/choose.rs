@@ -98,9 +98,9 @@ pub(super) fn validate(job: Job, validation: &Validation, options: &Options) -> 
     let count = options.penalties.as_ref().map_or(GRID, Vec::len) as u64;
     let plan = |whole: &Training, components: &Components| {
         let ks = options.ks(whole)?.unwrap_or_else(|| grid(components));
-        Ok((Chosen::each(&Summary::new(job.problem, whole, components), &ks)?, ks))
+        Ok((Chosen::each(&Summary::new(whole, components), &ks)?, ks))
     };
-    let bytes = (48 * count).saturating_mul(job.problem.x().columns() as u64);
+    let bytes = (48 * count).saturating_mul(job.data.predictors() as u64);
     let (((mut candidates, ks), errors), device) =
         job.validate(validation, bytes, plan, |(_, ks), training, components| {
             coefficients(training, components, ks)

@@ -2,7 +2,6 @@
 //!
 //! They are in units where the response has length 1, until [`Summary::squared`] turns them into the data's.
 
-use shrink_core::Problem;
 use shrink_core::driver::Training;
 
 use super::{Absent, Convention, Figure};
@@ -10,7 +9,6 @@ use crate::spectrum::{Components, response_length};
 
 /// All rows of a problem, decomposed.
 pub(super) struct Summary<'a> {
-    pub problem: &'a Problem<'a>,
     pub whole: &'a Training<'a>,
     pub components: &'a Components,
     /// The number of rows.
@@ -50,8 +48,8 @@ pub(super) fn require(condition: bool, otherwise: Absent) -> Result<(), Absent> 
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(problem: &'a Problem<'a>, whole: &'a Training<'a>, components: &'a Components) -> Self {
-        Self { problem, whole, components, n: components.rows as f64, length: response_length(whole) }
+    pub fn new(whole: &'a Training<'a>, components: &'a Components) -> Self {
+        Self { whole, components, n: components.rows as f64, length: response_length(whole) }
     }
 
     pub fn at(&self, k: f64) -> Sums<'_> {

@@ -26,7 +26,7 @@ mod press;
 mod result;
 
 use shrink_core::driver::{Settings, Training};
-use shrink_core::{Backend, Error, LambdaScale, MAX_LAMBDAS, Problem, Result};
+use shrink_core::{Backend, Error, LambdaScale, MAX_LAMBDAS, Result, Source};
 
 use self::choose::Chosen;
 pub use self::choose::Rule;
@@ -127,13 +127,21 @@ impl<B: Backend> Ridge<B> {
     }
 
     /// Chooses k by the rule and fits that model, computing nothing that the rule does not need.
-    pub fn fit(&self, problem: &Problem) -> Result<Choice> {
-        self.options.fit(Job { problem, settings: &self.options.settings, backend: &self.backend })
+    pub fn fit(&self, source: &(impl Source + ?Sized)) -> Result<Choice> {
+        self.options.fit(Job {
+            data: source.data(),
+            settings: &self.options.settings,
+            backend: &self.backend,
+        })
     }
 
     /// Gives every figure: at each given k if there is no rule, and otherwise at the chosen one.
-    pub fn analyse(&self, problem: &Problem) -> Result<Analysis> {
-        self.options.analyse(Job { problem, settings: &self.options.settings, backend: &self.backend })
+    pub fn analyse(&self, source: &(impl Source + ?Sized)) -> Result<Analysis> {
+        self.options.analyse(Job {
+            data: source.data(),
+            settings: &self.options.settings,
+            backend: &self.backend,
+        })
     }
 }
 
@@ -142,8 +150,8 @@ impl Options {
         self.check()?;
         let (chosen, device) = match &self.rule {
             Some(Rule::CrossValidation(validation)) => choose::validate(job, validation, self)?,
-            _ => job.whole(self.search_bytes(job.problem), |whole, components| {
-                self.choose(&Summary::new(job.problem, whole, components))
+            _ => job.whole(self.search_bytes(), |whole, components| {
+                self.choose(&Summary::new(whole, components))
             })?,
         };
         Ok(chosen.on(device))
@@ -154,11 +162,11 @@ impl Options {
         let validated =
             matches!(self.rule, Some(Rule::CrossValidation(_))).then(|| self.fit(job)).transpose()?;
         let listed = self.penalties.as_ref().filter(|_| self.rule.is_none());
-        let (p, count) = (job.problem.x().columns() as u64, listed.map_or(1, Vec::len) as u64);
+        let (p, count) = (job.data.predictors() as u64, listed.map_or(1, Vec::len) as u64);
         let matrices = if self.covariance { (8 * (count + 2)).saturating_mul(p + 1) } else { 0 };
         let bytes = (p + 2).saturating_mul(matrices.saturating_add(160 * count));
         let work = |whole: &Training, components: &Components| {
-            let summary = Summary::new(job.problem, whole, components);
+            let summary = Summary::new(whole, components);
             let (ks, chosen) = match (&validated, listed) {
                 (Some(choice), _) => (vec![choice.k], None),
                 (None, Some(_)) => (self.ks(whole)?.unwrap_or_default(), None),
@@ -174,7 +182,7 @@ impl Options {
             ))
         };
         let ((fits, chosen, eigenvalues, condition_number, suggestions), device) =
-            job.whole(bytes.saturating_add(self.search_bytes(job.problem)), work)?;
+            job.whole(bytes.saturating_add(self.search_bytes()), work)?;
         let choice = chosen.map(|chosen| chosen.on(device.clone())).or(validated);
         Ok(Analysis { fits, choice, eigenvalues, condition_number, suggestions, device })
     }
@@ -183,10 +191,9 @@ impl Options {
         choose::by_rule(summary, self.rule.as_ref().unwrap_or(&Rule::Gcv), self.ks(summary.whole)?)
     }
 
-    /// PRESS keeps a sum for each k and each block of rows.
-    fn search_bytes(&self, problem: &Problem) -> u64 {
-        let blocks = problem.rows().len().div_ceil(crate::spectrum::HEIGHT) as u64;
-        8 * (blocks + 8) * self.penalties.as_ref().map_or(0, Vec::len) as u64
+    /// PRESS keeps a sum for each k and each of a few blocks of rows.
+    fn search_bytes(&self) -> u64 {
+        8 * 64 * self.penalties.as_ref().map_or(0, Vec::len) as u64
     }
 
     fn check(&self) -> Result<()> {

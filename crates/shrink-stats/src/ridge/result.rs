@@ -6,6 +6,7 @@
 use std::fmt;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 use shrink_core::{Device, Linear};
 use shrink_cv::Edge;
 
@@ -13,7 +14,7 @@ use shrink_cv::Edge;
 pub type Figure = Result<f64, Absent>;
 
 /// Why a figure has no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Absent {
     /// It rests on least squares, which has many solutions.
@@ -52,7 +53,7 @@ impl fmt::Display for Absent {
 impl std::error::Error for Absent {}
 
 /// The figures at each k, and what does not depend on k.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Analysis {
     /// One for each given k, in their order, or one for the chosen k.
@@ -77,7 +78,7 @@ impl Analysis {
 }
 
 /// The k that each [`Rule`](super::Rule) of the same name gives.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each field is documented on its rule")]
 pub struct Suggestions {
@@ -93,7 +94,7 @@ pub struct Suggestions {
 }
 
 /// A row of the coefficient table.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Estimate {
     /// The intercept, or a predictor's scaled coefficient b: that of its column at length 1.
@@ -115,7 +116,7 @@ impl Estimate {
 }
 
 /// The fit at one k. The definitions are those of [`Convention::Standard`](super::Convention::Standard).
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Fit {
     /// The penalty.
@@ -133,6 +134,7 @@ pub struct Fit {
     /// Each predictor's variance inflation factor: the diagonal of WRW.
     pub vif: Vec<Figure>,
     /// The covariance of the intercept and then the coefficients, in the data's units.
+    #[serde(with = "Covariance")]
     pub covariance: Result<DMatrix<f64>, Absent>,
     /// The residual sum of squares.
     pub rss: Figure,
@@ -168,8 +170,15 @@ pub struct Fit {
     pub gcv: Figure,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Result::<DMatrix<f64>, Absent>")]
+enum Covariance {
+    Ok(#[serde(with = "shrink_core::pass::cells")] DMatrix<f64>),
+    Err(Absent),
+}
+
 /// The k that a rule chose, and its model.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Choice {
     /// The penalty.
@@ -187,7 +196,7 @@ pub struct Choice {
 }
 
 /// A rule's score over a grid of k. On an automatic grid, all rules but cross-validation then look between its points.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Curve {
     /// The given values of k in their order, or the automatic grid, ascending.

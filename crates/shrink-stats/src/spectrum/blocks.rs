@@ -2,14 +2,15 @@
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
-use shrink_core::driver::{Solutions, Training};
+use shrink_core::Result;
+use shrink_core::driver::Training;
 use shrink_core::linalg::{product, view};
-use shrink_core::{Problem, Result};
+use shrink_core::pass::LeaveOneOut;
 use shrink_cv::candidates::weight_of;
 
 use super::{Basis, Components};
 
-/// The rows of a tall matrix that one task takes.
+/// The lines of a matrix that are factored at a time.
 pub(crate) const HEIGHT: usize = 1024;
 
 /// The columns of a wide matrix that one task takes.
@@ -52,35 +53,25 @@ impl Components {
         Ok(product(view(&left).transpose(), view(&combined)))
     }
 
-    /// Lists what `map` makes of each block of rows of [U y], and of those rows' shares of the weight.
-    pub fn map_scores<T: Send>(
-        &self,
-        problem: &Problem,
-        training: &Training,
-        map: impl Fn(DMatrix<f64>, &[f64]) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let (rows, rank) = (training.rows(), self.rank());
-        let total = weight_of(problem, rows);
-        let shares = |rows: &[usize]| rows.iter().map(|&row| problem.weight(row) / total).collect::<Vec<_>>();
-        match &self.basis {
+    /// The `sums` over all rows.
+    pub fn leave_one_out(&self, training: &Training, sums: LeaveOneOut) -> Result<Vec<f64>> {
+        let left = match &self.basis {
             // U = Z · V · diag(1/√e)
             Basis::Right(right) => {
-                let factors = self.with_response(self.over_lengths(right));
-                let each = |rows| Ok(map(project(problem, training, &factors, rows, total)?, &shares(rows)));
-                rows.par_chunks(HEIGHT).map(each).collect()
+                return training.leave_one_out(&self.solutions(&self.over_lengths(right)), sums);
             }
-            Basis::Left(left) => {
-                let response = training.dense_columns(&[training.linear().len()])?;
-                let each = |(block, rows): (usize, &[usize])| {
-                    let cell = |i, j| if j < rank { left[(i, j)] } else { response[i] };
-                    map(
-                        DMatrix::from_fn(rows.len(), rank + 1, |i, j| cell(block * PANEL + i, j)),
-                        &shares(rows),
-                    )
-                };
-                Ok(rows.par_chunks(PANEL).enumerate().map(each).collect())
-            }
-        }
+            Basis::Left(left) => left,
+        };
+        let (problem, rows, rank) = (training.problem()?, training.rows().get(), self.rank());
+        let (total, response) =
+            (weight_of(problem, rows), training.dense_columns(&[training.linear().len()])?);
+        let each = |(block, rows): (usize, &[usize])| {
+            let cell = |i, j| if j < rank { left[(i, j)] } else { response[i] };
+            let shares: Vec<f64> = rows.iter().map(|&row| problem.weight(row) / total).collect();
+            sums.of_block(DMatrix::from_fn(rows.len(), rank + 1, |i, j| cell(block * PANEL + i, j)), &shares)
+        };
+        let blocks: Vec<_> = rows.par_chunks(PANEL).enumerate().map(each).collect();
+        Ok((0..sums.ks.len()).map(|i| blocks.iter().map(|sums| sums[i]).sum()).collect())
     }
 
     fn over_lengths(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
@@ -88,30 +79,4 @@ impl Components {
         vectors.column_iter_mut().zip(&self.values).for_each(|(mut vector, e)| vector /= e.sqrt());
         vectors
     }
-}
-
-/// Some `rows` of [Z · factors, y], where the last of `factors` is zero and all rows weigh `total`.
-pub(super) fn project(
-    problem: &Problem,
-    training: &Training,
-    factors: &Solutions,
-    rows: &[usize],
-    total: f64,
-) -> Result<DMatrix<f64>> {
-    let (mut out, mut top) = (DMatrix::zeros(rows.len(), factors.count()), 0);
-    // The residual of the zero vector is y, and Z · f = y − (the residual of f).
-    training.residuals(factors, rows, |block, residuals| {
-        let roots: Vec<f64> = block.iter().map(|&row| (problem.weight(row) / total).sqrt()).collect();
-        let (residuals, response) = residuals.as_slice().split_at(residuals.len() - block.len());
-        let zeros = vec![0.0; block.len()];
-        let residuals = residuals.chunks(block.len()).chain([&zeros[..]]);
-        for (out, residuals) in out.as_mut_slice().chunks_mut(rows.len()).zip(residuals) {
-            for (((out, residual), y), root) in out[top..].iter_mut().zip(residuals).zip(response).zip(&roots)
-            {
-                *out = (y - residual) * root;
-            }
-        }
-        top += block.len();
-    })?;
-    Ok(out)
 }

@@ -3,16 +3,16 @@
 use nalgebra::DMatrix;
 use shrink_core::backend::{self, Work};
 use shrink_core::driver::{Data, Engine, Settings, Training};
-use shrink_core::{Backend, Device, Error, Precision, Problem, Result};
+use shrink_core::{Backend, Device, Error, Precision, Result};
 use shrink_cv::Validation;
 use shrink_cv::candidates::{Errors, validate};
 
 use super::{Components, HEIGHT};
 
-/// A problem, and where and within what limits it is to be decomposed.
+/// Data, and where and within what limits it is to be decomposed.
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
-    pub problem: &'a Problem<'a>,
+    pub data: Data<'a>,
     pub settings: &'a Settings,
     pub backend: &'a dyn Backend,
 }
@@ -25,9 +25,9 @@ impl Job<'_> {
         work: impl Fn(&Training, &Components) -> Result<T>,
     ) -> Result<(T, Device)> {
         self.run(bytes, |backend| {
-            Engine::run(Data::Rows(self.problem), self.settings, backend, 1, |engine| {
+            Engine::run(self.data, self.settings, backend, 1, |engine| {
                 let whole = engine.whole()?;
-                work(&whole, &Components::of(self.problem, &whole)?)
+                work(&whole, &Components::of(&whole)?)
             })
         })
     }
@@ -41,15 +41,14 @@ impl Job<'_> {
         plan: impl Fn(&Training, &Components) -> Result<T>,
         fit: impl Fn(&T, &Training, &Components) -> Result<DMatrix<f64>> + Sync,
     ) -> Result<((T, Errors), Device)> {
-        let problem = self.problem;
         self.run(bytes, |backend| {
             validate(
-                problem,
+                self.data,
                 (self.settings, backend),
                 validation,
-                |whole| plan(whole, &Components::of(problem, whole)?),
+                |whole| plan(whole, &Components::of(whole)?),
                 |plan, training| {
-                    let components = Components::of(problem, training)?;
+                    let components = Components::of(training)?;
                     Ok(components.solutions(&fit(plan, training, &components)?))
                 },
             )
@@ -58,8 +57,9 @@ impl Job<'_> {
 
     /// Checks the memory, and runs `job` on a backend with 64 bits: eigenvectors cannot be had from products in 32.
     fn run<T>(self, bytes: u64, job: impl Fn(&dyn Backend) -> Result<(T, Device)>) -> Result<(T, Device)> {
-        let (rows, predictors) = (self.problem.rows().len(), self.problem.x().columns());
-        let sparse = self.problem.x().dense().is_none();
+        let predictors = self.data.predictors();
+        let rows = self.data.rows().unwrap_or(predictors);
+        let sparse = !matches!(self.data, Data::Rows(problem) if problem.x().dense().is_some());
         let work = Work { rows, predictors, sparse, grams: 1, paths: 1, lambdas: 1 };
         let size = rows.min(predictors) as u64;
         let decomposition = 32 * size * (2 * size + rows.max(predictors).min(HEIGHT) as u64);
@@ -67,7 +67,7 @@ impl Job<'_> {
             if backend.device().precision != Precision::F64 {
                 return Err(Error::Stalled);
             }
-            Engine::run(Data::Rows(self.problem), self.settings, backend, 1, |engine| {
+            Engine::run(self.data, self.settings, backend, 1, |engine| {
                 engine.reserve("the decomposition and its results", decomposition.saturating_add(bytes))
             })?;
             job(backend)

@@ -5,23 +5,18 @@
 
 mod blocks;
 mod job;
-mod triangle;
 
 use nalgebra::DMatrix;
 use shrink_core::driver::{Kernel, Solutions, Training};
 use shrink_core::linalg::{Spectrum, product, view};
-use shrink_core::{Linear, Problem, Result};
-use shrink_cv::candidates::weight_of;
+use shrink_core::pass::triangle;
+use shrink_core::{Linear, Result};
 
-pub(crate) use self::blocks::HEIGHT;
-use self::blocks::project;
+use self::blocks::HEIGHT;
 pub(crate) use self::job::{Job, one_se};
 
 /// Products of columns lose as many digits as their condition number has. Beyond this, the rows are factored.
 const WELL_CONDITIONED: f64 = 1e6;
-
-/// A direction of Z that is this much shorter than the longest cannot be told from a dependence among columns.
-const NEGLIGIBLE: f64 = 1e-11;
 
 /// The singular vectors that are kept.
 enum Basis {
@@ -49,17 +44,17 @@ pub(crate) struct Components {
 }
 
 impl Components {
-    /// Decomposes a training set of `problem`.
-    pub fn of(problem: &Problem, training: &Training) -> Result<Self> {
+    /// Decomposes a training set.
+    pub fn of(training: &Training) -> Result<Self> {
         let rows = training.count();
-        let varying = (0..training.linear().len()).filter(|&j| training.scale_of(j) > 0.0).collect();
+        let varying = training.varying();
         let basis = Basis::Right(DMatrix::zeros(0, 0));
         let rest = f64::from(training.response_varies());
         let mut components = Self { rows, varying, values: vec![], along: vec![], rest, noise: 0.0, basis };
-        if components.varying.len() >= rows {
+        if components.varying.len() >= rows && training.problem().is_ok() {
             components.decompose_wide(training)?;
         } else if !components.varying.is_empty() && !components.decompose_gram(training)? {
-            components.decompose_rows(problem, training)?;
+            components.decompose_rows(training)?;
         }
         // What rounding alone leaves of an exact fit is no residual.
         let exact =
@@ -92,22 +87,11 @@ impl Components {
     }
 
     /// With [Z y] = Q · [T t], Z has the singular values and the V of T, and Uᵀy comes from t.
-    fn decompose_rows(&mut self, problem: &Problem, training: &Training) -> Result<()> {
-        let (p, rows) = (self.varying.len(), training.rows());
-        let identity = self.with_response(DMatrix::identity(p, p));
-        let total = weight_of(problem, rows);
-        let triangle = triangle::of_blocks(p + 1, rows.len().div_ceil(HEIGHT), |block| {
-            project(
-                problem,
-                training,
-                &identity,
-                &rows[block * HEIGHT..rows.len().min((block + 1) * HEIGHT)],
-                total,
-            )
-        })?;
-        let (left, lengths, right) = triangle::svd(view(&triangle).submatrix(0, 0, p, p))?;
+    fn decompose_rows(&mut self, training: &Training) -> Result<()> {
+        let (p, triangle) = (self.varying.len(), training.triangle()?);
+        let (left, lengths, right) = triangle::svd(view(triangle).submatrix(0, 0, p, p))?;
         let rank = self.take_lengths(training, &lengths);
-        let along = product(view(&left).transpose(), view(&triangle).submatrix(0, p, p, 1));
+        let along = product(view(&left).transpose(), view(triangle).submatrix(0, p, p, 1));
         let (along, beyond) = along.as_slice().split_at(rank);
         (self.along, self.rest) = (along.to_vec(), triangle[(p, p)].powi(2) + squares(beyond));
         self.basis = Basis::Right(right.columns(0, rank).into_owned());
@@ -151,11 +135,7 @@ impl Components {
 
     /// Keeps the descending singular values that stand out from rounding, and counts them.
     fn take_lengths(&mut self, training: &Training, lengths: &[f64]) -> usize {
-        // A column that lies far from 0 was rounded coarsely, for its spread, when it was stored.
-        let distance = |&j: &usize| training.centre_of(j).abs() / training.scale_of(j);
-        let stored = (4.0 * f64::EPSILON * self.varying.iter().map(distance).fold(0.0, f64::max)).min(1e-9);
-        let floor = stored.max(NEGLIGIBLE * lengths[0]);
-        let rank = lengths.partition_point(|&length| length > floor).min(self.rows - 1);
+        let rank = training.rank(lengths);
         self.values = lengths[..rank].iter().map(|length| length * length).collect();
         self.noise = f64::EPSILON * lengths[0] / lengths[rank - 1];
         rank
@@ -207,12 +187,6 @@ impl Components {
     /// Such coefficients in the data's units.
     pub fn models(&self, training: &Training, coefficients: &DMatrix<f64>) -> Result<Vec<Linear>> {
         training.in_units(&self.solutions(coefficients))
-    }
-
-    /// The factors that [`project`] takes.
-    fn with_response(&self, factors: DMatrix<f64>) -> Solutions {
-        let last = factors.ncols();
-        self.solutions(&factors.insert_column(last, 0.0))
     }
 }
 

@@ -5,8 +5,8 @@ use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_s
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Mat, Par};
 use nalgebra::{DMatrix, DVector};
+use shrink_core::Result;
 use shrink_core::driver::{Solutions, Training};
-use shrink_core::{Problem, Result};
 
 use super::basis::Basis;
 
@@ -31,15 +31,10 @@ impl<'a> Columns<'a> {
     }
 
     /// A triangular factor: of the Gram matrix if that is `precise` and well conditioned, and else of the rows.
-    pub fn factored(
-        problem: &Problem,
-        training: &'a Training<'a>,
-        varying: &'a [usize],
-        precise: bool,
-    ) -> Result<Self> {
+    pub fn factored(training: &'a Training<'a>, varying: &'a [usize], precise: bool) -> Result<Self> {
         let factor = precise.then(|| factor_of_gram(training, varying)).flatten();
         let independent = factor.is_some();
-        let factor = factor.map_or_else(|| factor_of_rows(problem, training, varying), Ok)?;
+        let factor = factor.map_or_else(|| training.triangle().cloned(), Ok)?;
         Ok(Self { training, varying, factor: Some(factor), independent })
     }
 
@@ -112,26 +107,4 @@ fn factor_of_gram(training: &Training, varying: &[usize]) -> Option<DMatrix<f64>
     invert_lower_triangular(inverse.as_mut(), lower.as_ref(), Par::Seq);
     let is_sound = inverse.col_iter().all(|column| column.squared_norm_l2() <= MOST_INFLATION);
     is_sound.then(|| DMatrix::from_fn(size, size, |i, j| if i <= j { lower[(j, i)] } else { 0.0 }))
-}
-
-/// QR of one block of rows after another, each below the triangle of those before it.
-fn factor_of_rows(problem: &Problem, training: &Training, varying: &[usize]) -> Result<DMatrix<f64>> {
-    let p = varying.len();
-    let total: f64 = training.rows().iter().map(|&row| problem.weight(row)).sum();
-    let mut factor = DMatrix::zeros(0, p + 1);
-    // The residuals of these solutions are y − z_j and, last, y.
-    let units = Solutions::new(&DMatrix::identity(p, p + 1), |at| varying[at]);
-    training.residuals(&units, training.rows(), |rows, residuals| {
-        let height = 4 * p.max(64);
-        for (rows, top) in rows.chunks(height).zip((0..).step_by(height)) {
-            let roots: Vec<f64> = rows.iter().map(|&row| (problem.weight(row) / total).sqrt()).collect();
-            let cell = |i: usize, j: usize| match i.checked_sub(factor.nrows()) {
-                None => factor[(i, j)],
-                Some(i) if j == p => roots[i] * residuals[(top + i, p)],
-                Some(i) => roots[i] * (residuals[(top + i, p)] - residuals[(top + i, j)]),
-            };
-            factor = DMatrix::from_fn(factor.nrows() + rows.len(), p + 1, cell).qr().unpack_r();
-        }
-    })?;
-    Ok(factor)
 }

@@ -1,13 +1,21 @@
 //! The subsets that were found, and the criteria that choose among them.
 
+use serde::{Deserialize, Deserializer, Serialize};
 use shrink_core::driver::Training;
 use shrink_core::{Device, Error, Linear, Result};
 
 use super::basis::{EXACT, Fit};
 use super::columns::Columns;
 
+const TOO_MANY: &str = "Cp needs the fit on all predictors, and there are too many of them";
+const NO_FREEDOM: &str = "Cp has no value, since the fit on all predictors leaves no degrees of freedom";
+const EXACT_FIT: &str = "Cp has no value, since the fit on all predictors is exact";
+const CONSTANT: &str = "the response is constant, so there is nothing to select or explain";
+const NO_AIC: &str = "AIC and BIC have no value where the fit is exact";
+const NO_ADJUSTED: &str = "adjusted R² has no value where no degrees of freedom are left";
+
 /// A way to choose among the sizes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Criterion {
     /// The least [`Subset::cp`].
     Cp,
@@ -24,7 +32,7 @@ pub enum Criterion {
 }
 
 /// Least squares on k predictors and n rows. Weights count as if they averaged 1.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Subset {
     /// The k predictors, ascending.
@@ -50,15 +58,22 @@ pub struct Subset {
 }
 
 /// The result of a selection.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Subsets {
     /// `sizes[k]` has k predictors, so the first is the intercept alone.
     pub sizes: Vec<Subset>,
     /// Why figures are missing, a sentence for each cause.
+    #[serde(deserialize_with = "reasons")]
     pub absent: Vec<&'static str>,
     /// Where the products of the columns were taken.
     pub device: Device,
+}
+
+fn reasons<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Vec<&'static str>, D::Error> {
+    let given = Vec::<String>::deserialize(deserializer)?;
+    let all = [TOO_MANY, NO_FREEDOM, EXACT_FIT, CONSTANT, NO_AIC, NO_ADJUSTED];
+    Ok(all.into_iter().filter(|reason| given.iter().any(|given| given == reason)).collect())
 }
 
 impl Subsets {
@@ -100,13 +115,9 @@ pub(super) fn describe(
         return Err(Error::Overflow { what: "the sum of squares of the response" });
     }
     let variance = match columns.full_fit()? {
-        None => Err("Cp needs the fit on all predictors, and there are too many of them"),
-        Some((rank, _)) if rank + 1 >= rows => {
-            Err("Cp has no value, since the fit on all predictors leaves no degrees of freedom")
-        }
-        Some((_, rss)) if !varies || rss <= EXACT => {
-            Err("Cp has no value, since the fit on all predictors is exact")
-        }
+        None => Err(TOO_MANY),
+        Some((rank, _)) if rank + 1 >= rows => Err(NO_FREEDOM),
+        Some((_, rss)) if !varies || rss <= EXACT => Err(EXACT_FIT),
         Some((rank, rss)) => Ok(rss / (rows - 1 - rank) as f64),
     };
     let subset = |(fit, model): (&Fit, Linear)| {
@@ -130,14 +141,14 @@ pub(super) fn describe(
     };
     let sizes: Vec<Subset> = fits.iter().zip(models).map(subset).collect();
     if !varies {
-        return Ok((sizes, vec!["the response is constant, so there is nothing to select or explain"]));
+        return Ok((sizes, vec![CONSTANT]));
     }
     let mut absent = Vec::from_iter(variance.err());
     if sizes.iter().any(|subset| subset.aic.is_none()) {
-        absent.push("AIC and BIC have no value where the fit is exact");
+        absent.push(NO_AIC);
     }
     if sizes.iter().any(|subset| subset.adj_r2.is_none()) {
-        absent.push("adjusted R² has no value where no degrees of freedom are left");
+        absent.push(NO_ADJUSTED);
     }
     Ok((sizes, absent))
 }

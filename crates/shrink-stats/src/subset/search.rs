@@ -37,7 +37,7 @@ impl Search {
                 false => 12 * p * p,
             };
             engine.reserve("subset selection", 8 * cells)?;
-            let columns = self.columns(problem, &whole, &varying, largest)?;
+            let columns = self.columns(&whole, &varying, largest)?;
             let fits = self.run(&columns, largest)?;
             let models = whole.in_units(&solutions(&fits, &varying, fits.len()))?;
             result::describe(&whole, &columns, &fits, models)
@@ -56,10 +56,10 @@ impl Search {
         let select = |(): &(), training: &Training| {
             let varying = varying(training);
             let largest = self.largest(training, varying.len(), count - 1)?;
-            let fits = self.run(&self.columns(problem, training, &varying, largest)?, largest)?;
+            let fits = self.run(&self.columns(training, &varying, largest)?, largest)?;
             Ok(solutions(&fits, &varying, count))
         };
-        let (((), errors), _) = validate(problem, parts, validation, |_| Ok(()), select)?;
+        let (((), errors), _) = validate(Data::Rows(problem), parts, validation, |_| Ok(()), select)?;
         for (size, subset) in subsets.sizes.iter_mut().enumerate() {
             (subset.cv, subset.cv_se) = (Some(errors.mean[size]), errors.se.as_ref().map(|se| se[size]));
         }
@@ -101,14 +101,13 @@ impl Search {
 
     fn columns<'a>(
         &self,
-        problem: &Problem,
         training: &'a Training<'a>,
         varying: &'a [usize],
         largest: usize,
     ) -> Result<Columns<'a>> {
         match self.reads_rows(training, largest) {
             true => Ok(Columns::in_place(training, varying)),
-            false => Columns::factored(problem, training, varying, training.precision() == Precision::F64),
+            false => Columns::factored(training, varying, training.precision() == Precision::F64),
         }
     }
 
@@ -123,9 +122,7 @@ impl Search {
 
 /// The predictors that are not constant. A constant response has use for none.
 fn varying(training: &Training) -> Vec<usize> {
-    (0..training.linear().len())
-        .filter(|&j| training.response_varies() && training.scale_of(j) > 0.0)
-        .collect()
+    if training.response_varies() { training.varying() } else { Vec::new() }
 }
 
 /// `count` solutions: the fits, and then the last of them again.

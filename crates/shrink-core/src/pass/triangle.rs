@@ -2,18 +2,19 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::qr::no_pivoting::factor::{qr_in_place, qr_in_place_scratch, recommended_block_size};
-use faer::linalg::svd::{self, ComputeSvdVectors::Full};
+use faer::linalg::svd::{self, ComputeSvdVectors::Thin};
 use faer::{ColMut, Mat, MatRef, Par};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
-use shrink_core::linalg::view_mut;
-use shrink_core::{Error, Result};
+
+use crate::linalg::view_mut;
+use crate::{Error, Result};
 
 /// The most values that the triangles of all parts together should hold.
 const PARTIAL: usize = 1 << 21;
 
 /// The square T of A = QT, where A stacks `count` blocks with `size` columns.
-pub(super) fn of_blocks(
+pub fn of_blocks(
     size: usize,
     count: usize,
     block: impl Fn(usize) -> Result<DMatrix<f64>> + Sync,
@@ -24,11 +25,14 @@ pub(super) fn of_blocks(
         blocks.try_fold(DMatrix::zeros(0, size), |triangle, at| Ok(absorb(&triangle, &block(at)?)))
     };
     let triangles: Vec<_> = (0..parts).into_par_iter().map(factor_part).collect::<Result<_>>()?;
-    Ok(triangles.into_iter().reduce(|upper, lower| absorb(&upper, &lower)).unwrap_or_default())
+    Ok(triangles
+        .into_iter()
+        .reduce(|upper, lower| absorb(&upper, &lower))
+        .unwrap_or_else(|| DMatrix::zeros(size, size)))
 }
 
 /// The square triangle of `upper` stacked on `lower`.
-fn absorb(upper: &DMatrix<f64>, lower: &DMatrix<f64>) -> DMatrix<f64> {
+pub(super) fn absorb(upper: &DMatrix<f64>, lower: &DMatrix<f64>) -> DMatrix<f64> {
     let (size, top) = (upper.ncols(), upper.nrows());
     let height = size.max(top + lower.nrows());
     let mut stacked = DMatrix::zeros(height, size);
@@ -46,12 +50,12 @@ fn absorb(upper: &DMatrix<f64>, lower: &DMatrix<f64>) -> DMatrix<f64> {
     stacked.rows(0, size).upper_triangle()
 }
 
-/// U, the descending singular values and V of a square matrix.
-pub(super) fn svd(matrix: MatRef<f64>) -> Result<(DMatrix<f64>, Vec<f64>, DMatrix<f64>)> {
-    let size = matrix.nrows();
+/// U, the descending singular values and V of a matrix that is not wide.
+pub fn svd(matrix: MatRef<f64>) -> Result<(DMatrix<f64>, Vec<f64>, DMatrix<f64>)> {
+    let (rows, size) = matrix.shape();
     let (mut left, mut values, mut right) =
-        (DMatrix::zeros(size, size), vec![0.0; size], DMatrix::zeros(size, size));
-    let room = svd::svd_scratch::<f64>(size, size, Full, Full, Par::Seq, Default::default());
+        (DMatrix::zeros(rows, size), vec![0.0; size], DMatrix::zeros(size, size));
+    let room = svd::svd_scratch::<f64>(rows, size, Thin, Thin, Par::Seq, Default::default());
     svd::svd(
         matrix,
         ColMut::from_slice_mut(&mut values).as_diagonal_mut(),
