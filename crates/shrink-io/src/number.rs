@@ -14,10 +14,30 @@ pub(crate) fn is_placeholder(text: &str) -> bool {
     PLACEHOLDERS.iter().any(|spelling| spelling.eq_ignore_ascii_case(text))
 }
 
-/// Whether a number that parses as it stands, such as `12.345`, would also parse as thousands.
+/// 0 for `false` and 1 for `true`, in any letter case.
+pub(crate) fn truth(text: &str) -> Option<f64> {
+    ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|value| value as f64)
+}
+
+/// A finite number as programs write it, with `mark` as its decimal mark.
+#[inline]
+pub(crate) fn plain(cell: &[u8], mark: u8) -> Option<f64> {
+    let value: f64 = if mark == b'.' {
+        fast_float2::parse(cell).ok()?
+    } else {
+        let mut buffer = [0; 32];
+        let pointed = buffer.get_mut(..cell.len()).filter(|_| !cell.contains(&b'.'))?;
+        pointed.iter_mut().zip(cell).for_each(|(to, &byte)| *to = if byte == mark { b'.' } else { byte });
+        fast_float2::parse(pointed).ok()?
+    };
+    value.is_finite().then_some(value)
+}
+
+/// Whether a [`plain`] number, such as `12.345`, would also parse as thousands.
 pub(crate) fn may_be_thousands(cell: &[u8]) -> bool {
-    match cell.strip_prefix(b"-").unwrap_or(cell) {
-        [b'1'..=b'9', whole @ .., b'.', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] => whole.len() < 3,
+    let ([b'-' | b'+', digits @ ..] | digits) = cell;
+    match digits {
+        [b'1'..=b'9', whole @ .., b'.' | b',', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] => whole.len() < 3,
         _ => false,
     }
 }
@@ -40,6 +60,11 @@ impl Number {
             ['.', ','].map(|mark| magnitude(digits, mark).map(|value| sign * inner_sign * value));
         point.or(comma).map(|_| Self { point, comma, unit })
     }
+
+    /// The value of `text`, with a decimal point where either mark would do.
+    pub fn value(text: &str) -> Option<f64> {
+        Self::parse(text).and_then(|number| number.point.or(number.comma))
+    }
 }
 
 fn split_sign(text: &str) -> (f64, &str) {
@@ -51,29 +76,28 @@ fn split_sign(text: &str) -> (f64, &str) {
 
 /// Reads unsigned digits with `mark` as the decimal mark and any other between groups of three.
 fn magnitude(text: &str, mark: char) -> Option<f64> {
-    let mut plain = [0; 128];
-    let (mut length, mut group, mut grouped, mut in_whole) = (0, 0, false, true);
+    let mut plain = Vec::with_capacity(text.len());
+    let (mut group, mut grouped, mut in_whole) = (0, false, true);
     for c in text.chars() {
         if in_whole && c.is_ascii_digit() {
             group += 1;
         } else if in_whole {
-            if grouped && group != 3 || matches!(c, '-' | '+') {
+            if grouped && (group != 3 || c.is_alphabetic()) || matches!(c, '-' | '+') {
                 return None;
             }
             in_whole = c != mark && GROUP_MARKS.contains(&c);
             if in_whole {
-                if !(1..=3).contains(&group) || plain[0] == b'0' {
+                if !(1..=3).contains(&group) || plain.first() == Some(&b'0') {
                     return None;
                 }
                 (group, grouped) = (0, true);
                 continue;
             }
         }
-        *plain.get_mut(length)? = if c == mark { b'.' } else { u8::try_from(c).ok()? };
-        length += 1;
+        plain.push(if c == mark { b'.' } else { u8::try_from(c).ok()? });
     }
     if grouped && group != 3 {
         return None;
     }
-    fast_float2::parse(&plain[..length]).ok()
+    fast_float2::parse(plain).ok()
 }

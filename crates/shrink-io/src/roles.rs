@@ -1,14 +1,18 @@
 //! What each column is for.
 
-use crate::column::{Column, Kind};
-use crate::names::{find, refuse_duplicates};
-use crate::{Error, Notice};
+use serde::{Deserialize, Serialize};
+
+use crate::names::Names;
+use crate::{Error, Notice, Result};
 
 /// What R, pandas and readr call the row numbers that they write as a first column.
 const INDEX_NAMES: [&str; 3] = ["", "Unnamed: 0", "...1"];
+/// What pandas calls them in a Parquet file, where they come last.
+const PARQUET_INDEX: &str = "__index_level_0__";
 
 /// What to do about missing cells in the columns in use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Missing {
     /// Stop at the first one.
     #[default]
@@ -23,8 +27,10 @@ pub enum Missing {
 /// What each column is for. Names match exactly or, failing that, in another letter case.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
-    /// The response.
-    pub target: String,
+    /// The responses. When empty, a svmlight file's labels; columns in memory then have no response.
+    pub targets: Vec<String>,
+    /// Whether the one target holds classes, as text or numbers.
+    pub classes: bool,
     /// The predictors, in order. When empty, every column without another role.
     pub features: Vec<String>,
     /// Columns to leave out.
@@ -48,6 +54,7 @@ pub(crate) enum Role {
     Offset,
     Label,
     Feature,
+    /// Not part of the model, though it may be carried along to the predictions.
     Dropped,
 }
 
@@ -64,15 +71,44 @@ impl Role {
     }
 }
 
+/// What a column must hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Holds {
+    /// Its cells decide.
+    Either,
+    Numbers,
+    Levels,
+    /// Levels that the user has vouched for, which are not checked.
+    Categories,
+}
+
+/// A column in use.
+#[derive(Clone, Debug)]
+pub(crate) struct Used {
+    pub name: String,
+    pub role: Role,
+    pub holds: Holds,
+}
+
 impl Roles {
     /// Predicts `target` from every other column.
     pub fn new(target: impl Into<String>) -> Self {
-        Self { target: target.into(), ..Self::default() }
+        Self { targets: vec![target.into()], ..Self::default() }
     }
 
-    /// The columns in use, still empty, with the predictors in their final order.
-    pub(crate) fn columns(&self, names: &[String], notices: &mut Vec<Notice>) -> Result<Vec<Column>, Error> {
-        refuse_duplicates(names)?;
+    /// The columns in use, with the targets and the predictors in their final order.
+    pub(crate) fn columns(&self, names: &[String], notices: &mut Vec<Notice>) -> Result<Vec<Used>> {
+        let index = Names::new(names)?;
+        // A list that was split at commas may be one name that holds a comma.
+        let joined = [self.targets.join(",")];
+        let targets = if self.targets.len() > 1 && index.get(&joined[0])?.is_some() {
+            &joined
+        } else {
+            &self.targets[..]
+        };
+        if self.classes && targets.len() > 1 {
+            return Err(Error::SeveralTargets(targets.len()));
+        }
         let clash = |at: usize, first: Role, second| Error::TwoRoles {
             column: names[at].clone(),
             first: first.describe(),
@@ -80,7 +116,7 @@ impl Roles {
         };
         let (mut roles, mut used) = (vec![None; names.len()], Vec::new());
         for (role, wanted) in [
-            (Role::Target, std::slice::from_ref(&self.target)),
+            (Role::Target, targets),
             (Role::Weights, self.weights.as_slice()),
             (Role::Offset, self.offset.as_slice()),
             (Role::Label, self.label.as_slice()),
@@ -88,7 +124,7 @@ impl Roles {
             (Role::Dropped, &self.drop),
         ] {
             for name in wanted {
-                let at = find(names, name, "column")?;
+                let at = index.find(name, "column")?;
                 match roles[at].replace(role) {
                     Some(first) if first != role => return Err(clash(at, first, role.describe())),
                     None if role != Role::Dropped => used.push((at, role)),
@@ -96,16 +132,22 @@ impl Roles {
                 }
             }
         }
+        let holds = |role| match role {
+            Role::Feature | Role::Dropped => Holds::Either,
+            Role::Label => Holds::Levels,
+            Role::Target if self.classes => Holds::Levels,
+            _ => Holds::Numbers,
+        };
         let mut categorical = vec![false; names.len()];
         for name in &self.categorical {
-            let at = find(names, name, "column")?;
-            if let Some(role @ (Role::Target | Role::Weights | Role::Offset)) = roles[at] {
+            let at = index.find(name, "column")?;
+            if let Some(role) = roles[at].filter(|&role| holds(role) == Holds::Numbers) {
                 return Err(clash(at, role, "categorical"));
             }
             categorical[at] = true;
         }
         for at in (0..names.len()).filter(|&at| self.features.is_empty() && roles[at].is_none()) {
-            if at == 0 && INDEX_NAMES.contains(&names[0].as_str()) {
+            if at == 0 && INDEX_NAMES.contains(&names[0].as_str()) || names[at] == PARQUET_INDEX {
                 notices.push(Notice::IndexColumn);
             } else if names[at].is_empty() {
                 notices.push(Notice::UnnamedColumn { position: at + 1 });
@@ -113,9 +155,10 @@ impl Roles {
                 used.push((at, Role::Feature));
             }
         }
-        let column = |(at, role): (usize, Role)| {
-            let kind = if categorical[at] || role == Role::Label { Kind::Text } else { Kind::Unknown };
-            Column { categorical: categorical[at], kind, ..Column::new(names[at].clone(), at, role) }
+        let column = |(at, role): (usize, Role)| Used {
+            name: names[at].clone(),
+            role,
+            holds: if categorical[at] { Holds::Categories } else { holds(role) },
         };
         Ok(used.into_iter().map(column).collect())
     }
