@@ -1,22 +1,20 @@
 //! The shrink program: exact ridge, lasso and elastic net from the command line.
 
 mod arguments;
-mod bootstrap;
-mod compare;
-mod cv;
 mod devices;
-mod errors;
-mod fit;
+mod files;
+mod fitting;
 mod input;
-mod output;
-mod pcr;
-mod ridge;
-mod subset;
+mod predict;
+mod products;
+mod progress;
+mod terminal;
 mod values;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
 
 use crate::arguments::{Command, Program};
 
@@ -26,22 +24,34 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has started.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
-    // A command prints only once its work is done, so that a failure leaves nothing on standard output.
-    let done = match Program::parse().command {
-        Command::Fit(arguments) => fit::run(&arguments),
-        Command::Cv(arguments) => cv::run(&arguments),
-        Command::Ridge(arguments) => ridge::run(&arguments),
-        Command::Pcr(arguments) => pcr::run(&arguments),
-        Command::Subset(arguments) => subset::run(&arguments),
-        Command::Bootstrap(arguments) => bootstrap::run(&arguments),
-        Command::Compare(arguments) => compare::run(&arguments),
-        Command::Devices => output::print(&devices::list()),
-    };
+    let done = run(Program::parse().command);
+    files::obey_interrupt();
     match done {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            output::say("error", errors::message(&error));
+            terminal::say("error", terminal::message(&error));
             ExitCode::FAILURE
+        }
+    }
+}
+
+/// A command prints only once its work is done, so that a failure leaves nothing on standard output.
+fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Fit(flags) => fitting::run(flags.into()),
+        Command::Cv(flags) => fitting::run(flags.into()),
+        Command::Ridge(flags) => fitting::run(flags.into()),
+        Command::Pcr(flags) => fitting::run(flags.into()),
+        Command::Subset(flags) => fitting::run(flags.into()),
+        Command::Bootstrap(flags) => fitting::run(flags.into()),
+        Command::Compare(flags) => fitting::run(flags.into()),
+        Command::Predict(flags) => predict::run(&flags),
+        Command::Devices => terminal::print(devices::list()),
+        Command::Completions { shell } => {
+            // The generator panics if it cannot write, as on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Program::command(), "shrink", &mut script);
+            terminal::print(script)
         }
     }
 }

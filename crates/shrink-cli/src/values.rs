@@ -44,6 +44,11 @@ pub fn lambdas(text: &str) -> Result<Grid, String> {
     })
 }
 
+/// Likewise, for the k of ridge.
+pub fn ks(text: &str) -> Result<Grid, String> {
+    lambdas(text).map_err(|message| message.replace("of lambda", "of k"))
+}
+
 /// A list, or an evenly spaced range.
 pub fn steps(text: &str) -> Result<Grid, String> {
     grid(text, |from, to, count| {

@@ -1,12 +1,9 @@
 //! What every command owes its user: notices, refusals, and output that is safe to show.
 
-use std::process::Stdio;
-
 use crate::run::{
-    CREDIT, assert_has, assert_refused, command, json, notices, one_signal, refuse, scratch, succeed, text,
+    COMMANDS, CREDIT, assert_has, assert_refused, command, json, notices, one_signal, refuse, scratch,
+    succeed, text,
 };
-
-const COMMANDS: [&str; 7] = ["fit", "cv", "ridge", "pcr", "subset", "bootstrap", "compare"];
 
 #[test]
 fn a_missed_tolerance_is_a_warning_beside_the_result() {
@@ -45,7 +42,9 @@ fn a_refusal_names_the_value_and_the_flag() {
         ("cv --folds 401", ["401", "--folds"]),
         ("cv --holdout 30", ["30", "--holdout"]),
         ("cv --leave-one-out --repeats 2", ["is 2", "--repeats"]),
-        ("cv --alpha 0:1:1000000 --lambda 1:9:1000000", ["MB", "--memory-budget"]),
+        ("cv --alpha 0:1:1000000 --lambda 1:9:1000000", ["limit of 100000000", "--alpha"]),
+        ("cv --alpha 0:1:1000 --lambda 1:9:1000 --memory-budget 1", ["MB", "--memory-budget"]),
+        ("cv --measure auc", ["auc", "gaussian"]),
         ("ridge --k -1", ["-1", "--k"]),
         ("subset --max-size 0", ["is 0", "--max-size"]),
         ("subset --effort -1", ["-1", "--effort"]),
@@ -86,11 +85,19 @@ fn a_table_of_too_many_predictors_keeps_the_strongest() {
 
 #[test]
 fn a_reader_that_stops_early_is_no_failure() {
-    let mut program = command(&format!("fit {CREDIT} --n-lambda 5000 --json"));
-    let mut child = program.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    drop(child.stdout.take());
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    text(&format!("cv {CREDIT} --save @early.json"));
+    let fit = format!("fit {CREDIT} --n-lambda 5000");
+    for line in [
+        &format!("{fit} --json"),
+        &format!("{fit} --csv -"),
+        "predict @early.json example:credit",
+        "completions zsh",
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = command(line).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
+    }
 }
 
 #[test]

@@ -2,36 +2,11 @@
 
 use serde_json::Value;
 
-use crate::run::{adapter, assert_has, command, reference, refuse, succeed};
+use crate::run::{adapter, assert_has, check, command, reference, refuse, succeed};
 
 /// Each group, with its number of cases.
-const PENALISED: [(&str, usize); 4] = [("path", 8), ("cv", 5), ("options", 8), ("hard", 23)];
+const PENALISED: [(&str, usize); 5] = [("path", 8), ("cv", 5), ("options", 8), ("hard", 23), ("glm", 7)];
 const OTHERS: [(&str, usize); 2] = [("ridge", 1), ("subset", 3)];
-
-/// `scale` is the largest magnitude in the list that holds `expected`.
-fn check(expected: &Value, actual: &Value, tolerance: f64, scale: f64, place: &str) {
-    match expected {
-        Value::Null => {}
-        Value::Object(entries) => entries
-            .iter()
-            .for_each(|(key, value)| check(value, &actual[key], tolerance, 0.0, &format!("{place}.{key}"))),
-        Value::Array(values) => {
-            assert_eq!(actual.as_array().map(Vec::len), Some(values.len()), "the length of {place}");
-            let scale =
-                values.iter().filter_map(Value::as_f64).fold(0.0, |most, value| value.abs().max(most));
-            for (at, value) in values.iter().enumerate() {
-                check(value, &actual[at], tolerance, scale, &format!("{place}[{at}]"));
-            }
-        }
-        Value::Number(number) => {
-            let number = number.as_f64().unwrap();
-            let size = Some(scale.max(number.abs())).filter(|&size| size > 0.0).unwrap_or(1e-6);
-            let close = actual.as_f64().is_some_and(|actual| (actual - number).abs() <= tolerance * size);
-            assert!(close, "{place} is {actual}, not {number}");
-        }
-        _ => assert_eq!(actual, expected, "{place}"),
-    }
-}
 
 fn run(groups: &[(&str, usize)], flags: &[&str], on_gpu: bool) {
     for &(group, count) in groups {

@@ -7,6 +7,8 @@ use serde_json::Value;
 use shrink::prelude::*;
 use shrink_io::{Dataset, Roles, Source};
 
+pub const COMMANDS: [&str; 7] = ["fit", "cv", "ridge", "pcr", "subset", "bootstrap", "compare"];
+
 pub const CREDIT: &str = "example:credit --target Balance";
 
 /// The Credit data with a column `fold` of 5 labels.
@@ -31,6 +33,53 @@ fn scratch_path(name: &str) -> PathBuf {
 
 pub fn scratch(name: &str, contents: &str) {
     std::fs::write(scratch_path(name), contents).unwrap();
+}
+
+/// A folder of one test's own, in which the program runs.
+pub struct Folder(tempfile::TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir_in(scratch_path("")).unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = command(line);
+        command.current_dir(&self.0);
+        command
+    }
+
+    #[track_caller]
+    pub fn text(&self, line: &str) -> String {
+        succeed(&mut self.command(line)).0
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.text(&format!("{line} --json"))).unwrap()
+    }
+
+    pub fn write(&self, name: &str, contents: &str) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).expect(name)
+    }
+
+    /// The names of all that it holds, sorted.
+    pub fn files(&self) -> Vec<String> {
+        let entries = self.0.path().read_dir().unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
 }
 
 /// A scratch file whose `y` follows the last predictor alone. That one's unit makes its coefficient tiny.
@@ -88,6 +137,40 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in: {text}"));
 }
 
+/// Numbers agree within `tolerance` times the largest in their list, and all else exactly.
+#[track_caller]
+pub fn assert_close(actual: &Value, expected: &Value, tolerance: f64) {
+    assert!(!expected.is_null());
+    // A null matches anything, so only both ways make them equal.
+    check(expected, actual, tolerance, 0.0, "actual");
+    check(actual, expected, tolerance, 0.0, "expected");
+}
+
+/// Checks all that `expected` has. `scale` is the largest magnitude in the list that holds `expected`.
+pub fn check(expected: &Value, actual: &Value, tolerance: f64, scale: f64, place: &str) {
+    match expected {
+        Value::Null => {}
+        Value::Object(entries) => entries
+            .iter()
+            .for_each(|(key, value)| check(value, &actual[key], tolerance, 0.0, &format!("{place}.{key}"))),
+        Value::Array(values) => {
+            assert_eq!(actual.as_array().map(Vec::len), Some(values.len()), "the length of {place}");
+            let scale =
+                values.iter().filter_map(Value::as_f64).fold(0.0, |most, value| value.abs().max(most));
+            for (at, value) in values.iter().enumerate() {
+                check(value, &actual[at], tolerance, scale, &format!("{place}[{at}]"));
+            }
+        }
+        Value::Number(number) => {
+            let number = number.as_f64().unwrap();
+            let size = Some(scale.max(number.abs())).filter(|&size| size > 0.0).unwrap_or(1e-6);
+            let close = actual.as_f64().is_some_and(|actual| (actual - number).abs() <= tolerance * size);
+            assert!(close, "{place} is {actual}, not {number}");
+        }
+        _ => assert_eq!(actual, expected, "{place}"),
+    }
+}
+
 /// The data of [`ROLES`] with `fold` as the labels. The rest is that of [`CREDIT`].
 pub fn credit() -> Dataset {
     let drop = vec!["w".to_owned(), "base".to_owned()];
@@ -96,7 +179,7 @@ pub fn credit() -> Dataset {
 }
 
 pub fn problem(data: &Dataset) -> Problem<'_> {
-    Problem::new(Matrix::column_major(&data.x, data.rows, data.features.len()).unwrap(), &data.y).unwrap()
+    data.problem().unwrap()
 }
 
 /// The best graphics adapter that suits. Without one a test is skipped, but not in CI.

@@ -1,0 +1,104 @@
+//! The files that a command writes: checked before the work, and put in place only once all are whole.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Result, anyhow, bail};
+use shrink_io::{AtomicFile, printable};
+use signal_hook::consts::SIGINT;
+
+/// The name of standard input, and of standard output.
+pub const STANDARD: &str = "-";
+
+static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+
+/// Refuses an output that cannot be written, or that is also an input or another output. Each has its flag.
+pub fn check<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = (&'a str, &'a Path)>,
+) -> Result<()> {
+    let mut outputs = outputs.into_iter().peekable();
+    if outputs.peek().is_none() {
+        return Ok(());
+    }
+    let input =
+        |path: &PathBuf| identity(if path.as_os_str() == STANDARD { Path::new("/dev/stdin") } else { path });
+    let mut taken: Vec<_> = inputs.into_iter().map(|path| (input(path), "an input".to_owned())).collect();
+    for (flag, path) in outputs {
+        if path.as_os_str() == STANDARD {
+            bail!("{flag} needs the name of a file; only --csv can write to standard output");
+        }
+        // A device or a pipe is written through, and opening a pipe would end its reader's input.
+        if path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir()) {
+            continue;
+        }
+        let own = identity(path);
+        if let Some((_, role)) = taken.iter().find(|(other, _)| *other == own) {
+            bail!("{flag} would overwrite {}, which is also {role}; choose another name", shown(path));
+        }
+        // Dropped unfinished, it leaves no trace.
+        AtomicFile::create(path).map_err(|error| anyhow!("{error} (see {flag})"))?;
+        taken.push((own, format!("the file of {flag}")));
+    }
+    Ok(())
+}
+
+/// One name for all the paths that lead to a file, whether or not it is there yet.
+fn identity(path: &Path) -> PathBuf {
+    let by_folder = || {
+        let path = std::path::absolute(path).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    path.canonicalize().ok().or_else(by_folder).unwrap_or_else(|| path.to_owned())
+}
+
+fn shown(path: &Path) -> String {
+    path.iter().map(|part| printable(&part.to_string_lossy())).collect::<PathBuf>().display().to_string()
+}
+
+pub fn unwritten(path: &Path, cause: &io::Error) -> anyhow::Error {
+    anyhow!("cannot write {}: {cause}; no file was changed", shown(path))
+}
+
+/// Files that are written, but not yet in place. Dropped, they vanish.
+#[derive(Default)]
+pub struct Drafts(Vec<AtomicFile>);
+
+impl Drafts {
+    pub fn write(&mut self, path: &Path, emit: impl FnOnce(&mut AtomicFile) -> io::Result<()>) -> Result<()> {
+        let mut file = create(path)?;
+        emit(&mut file).and_then(|()| file.flush()).map_err(|cause| unwritten(path, &cause))?;
+        self.0.push(file);
+        Ok(())
+    }
+
+    pub fn commit(self) -> Result<()> {
+        if is_interrupted() {
+            bail!("interrupted");
+        }
+        Ok(self.0.into_iter().try_for_each(AtomicFile::commit)?)
+    }
+}
+
+/// From the first file on, Ctrl-C lets the program remove its drafts before it ends. A second one ends it at once.
+pub fn create(path: &Path) -> Result<AtomicFile> {
+    if INTERRUPTED.get().is_none() {
+        let flag = INTERRUPTED.get_or_init(Arc::default);
+        signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(flag))?;
+        signal_hook::flag::register(SIGINT, Arc::clone(flag))?;
+    }
+    Ok(AtomicFile::create(path)?)
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.get().is_some_and(|flag| flag.load(Ordering::Relaxed))
+}
+
+/// Ends the program by the signal, as a shell expects, if Ctrl-C was put off.
+pub fn obey_interrupt() {
+    if is_interrupted() {
+        let _ = signal_hook::low_level::emulate_default_handler(SIGINT);
+    }
+}

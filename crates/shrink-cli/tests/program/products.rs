@@ -1,0 +1,146 @@
+//! Tables, figures and reports, and the care taken over files.
+
+use serde_json::{Value, json};
+
+use crate::run::{COMMANDS, CREDIT, Folder, assert_has, json, one_signal, refuse, text};
+
+/// The columns of a CSV table without quotes, each with its name. Numbers are parsed.
+fn columns(csv: &str) -> Vec<(String, Vec<Value>)> {
+    let rows: Vec<Vec<&str>> = csv.lines().map(|line| line.split(',').collect()).collect();
+    let cell = |text: &str| text.parse::<f64>().map_or(json!(text), Value::from);
+    (0..rows[0].len())
+        .map(|j| (rows[0][j].to_owned(), rows[1..].iter().map(|row| cell(row[j])).collect()))
+        .collect()
+}
+
+#[test]
+fn tables_hold_every_number_of_the_json_in_full() {
+    one_signal("whole.csv", 200, 80);
+    let line = "fit @whole.csv --target y --n-lambda 30";
+    let (fit, table) = (json(line), columns(&text(&format!("{line} --csv -"))));
+    assert_eq!(json!(table[0].1[1..]), fit["features"]);
+    assert_eq!(table.len(), 31);
+    for (at, (name, values)) in table[1..].iter().enumerate() {
+        assert_eq!(json!(name["lambda=".len()..].parse::<f64>().unwrap()), fit["lambda"][at]);
+        assert_eq!((&values[0], &json!(values[1..])), (&fit["intercept"][at], &fit["coefficients"][at]));
+    }
+
+    let line = format!("cv {CREDIT} --alpha 0.5,1 --lambda 10,1");
+    let (cv, table) = (json(&line), columns(&text(&format!("{line} --csv errors=-"))));
+    assert_eq!(table[2].0, "mse");
+    assert_eq!(json!(table[2].1.chunks(2).collect::<Vec<_>>()), cv["mean"]);
+
+    let line = format!("ridge {CREDIT} --k 0,0.1");
+    let (ridge, table) = (json(&line), columns(&text(&format!("{line} --csv -"))));
+    assert_eq!((&table[5].0[..], json!(table[5].1[13..])), ("t", ridge["t"][1].clone()));
+}
+
+#[test]
+fn each_class_has_its_rows_in_a_table() {
+    let line = "fit data/wine.csv --target cultivar --family multinomial --drop fold --lambda 0.05";
+    let (fit, table) = (json(line), columns(&text(&format!("{line} --csv -"))));
+    for (k, class) in ["A", "B", "C"].into_iter().enumerate() {
+        let rows = 14 * k..14 * (k + 1);
+        assert!(table[0].1[rows.clone()].iter().all(|name| name == class));
+        let values = &table[2].1[rows];
+        assert_eq!((&values[0], &json!(values[1..])), (&fit["intercept"][0][k], &fit["coefficients"][0][k]));
+    }
+    assert_has(&text(line), &["cultivar (multinomial)", "deviance ratio", "class"]);
+}
+
+#[test]
+fn a_figure_is_chosen_by_name_and_its_format_by_the_file() {
+    let folder = Folder::new();
+    folder.text(&format!(
+        "cv {CREDIT} --plot a.svg --plot paths=b.SVG --plot residuals=./c=d.svg --plot e.png"
+    ));
+    let svg = |name: &str| String::from_utf8(folder.read(name)).unwrap();
+    assert!(svg("a.svg").contains("one_se") && !svg("a.svg").contains("Income"));
+    assert_has(&svg("b.SVG"), &["Income", "Student=Yes"]);
+    assert_has(&svg("c=d.svg"), &["Residual"]);
+    assert!(folder.read("e.png").starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn a_report_has_the_command_the_notes_the_tables_and_every_figure() {
+    let folder = Folder::new();
+    let rows: String =
+        (0..40).map(|i| format!("{},{},{}\n", i * i % 7, i % 3, 3 * (i * i % 7) + i % 5)).collect();
+    folder.write("d.csv", &format!("<b>x,z,y\nNA,1,1\n{rows}"));
+    for (name, figures) in COMMANDS.into_iter().zip([3, 5, 4, 3, 0, 2, 0]) {
+        folder.text(&format!("{name} d.csv --target y --missing drop --report r.html"));
+        let page = String::from_utf8(folder.read("r.html")).unwrap();
+        assert_has(&page, &[&format!("shrink {name} d.csv --target y"), "left out 1 row", "<table"]);
+        assert_eq!((page.matches("<figure").count(), page.contains("<b>x")), (figures, false), "{name}");
+    }
+}
+
+#[test]
+fn bad_outputs_are_refused_before_the_data_is_read() {
+    let folder = Folder::new();
+    // Reading this would be refused in other words.
+    folder.write("in.csv", "");
+    std::fs::create_dir(folder.path("sub")).unwrap();
+    for (flags, words) in [
+        ("--save gone/m.json", ["gone/m.json", "--save"]),
+        ("--report sub", ["sub", "--report"]),
+        ("--csv sub/../in.csv", ["an input", "--csv"]),
+        ("--save a.json --report ./a.json", ["also the file of --save", "--report"]),
+        ("--plot a.jpg", ["svg", "--plot"]),
+        ("--plot map=a.svg", ["no figure \"map\"", "paths-norm"]),
+        ("--csv rules=a.csv", ["no table \"rules\"", "errors"]),
+        ("--csv - --json", ["standard output", "--json"]),
+        ("--save -", ["standard output", "--save"]),
+        ("--out-of-fold", ["--json", "--csv"]),
+    ] {
+        assert_has(&refuse(&mut folder.command(&format!("cv in.csv --target y {flags}"))), &words);
+    }
+    assert_has(&refuse(&mut folder.command("predict in.csv example:credit --output in.csv")), &["an input"]);
+    assert_eq!(folder.files(), ["in.csv", "sub"]);
+}
+
+/// A limit on the size of files fails a write just as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_failed_write_changes_no_file() {
+    let folder = Folder::new();
+    folder.write("m.json", "the earlier model");
+    folder.write("t.csv", "the earlier table");
+    let line = format!("cv {CREDIT} --lambda 1 --alpha 0:1:2000 --save m.json --csv errors=t.csv");
+    let mut shell = std::process::Command::new("sh");
+    shell
+        .current_dir(folder.path(""))
+        .args(["-c", &format!("trap '' XFSZ; ulimit -f 40; exec \"$0\" {line}")]);
+    assert_has(
+        &refuse(shell.arg(env!("CARGO_BIN_EXE_shrink"))),
+        &["cannot write t.csv", "no file was changed"],
+    );
+    assert_eq!([folder.read("m.json"), folder.read("t.csv")], [b"the earlier model", b"the earlier table"]);
+    assert_eq!(folder.files(), ["m.json", "t.csv"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_the_earlier_file_and_nothing_else() {
+    use std::io::Write;
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::{Command, Stdio};
+
+    let folder = Folder::new();
+    folder.write("train.csv", "x,y\n1,3\n2,5\n4,9\n");
+    folder.text("fit train.csv --target y --lambda 0 --save m.json");
+    for line in ["predict m.json - --output out.csv", "fit - --target y --csv out.csv"] {
+        folder.write("out.csv", "earlier");
+        let mut child = folder.command(line).stdin(Stdio::piped()).spawn().unwrap();
+        // This is more than a pipe holds, so the program is at work by the time that it has been taken.
+        let mut pipe = child.stdin.take().unwrap();
+        pipe.write_all(format!("x,y\n{}", "1,3\n".repeat(1 << 19)).as_bytes()).unwrap();
+        assert!(
+            Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
+        );
+        drop(pipe);
+        assert_eq!(child.wait().unwrap().signal(), Some(2), "{line}");
+        assert_eq!(folder.read("out.csv"), b"earlier");
+        assert_eq!(folder.files(), ["m.json", "out.csv", "train.csv"]);
+    }
+}
