@@ -73,7 +73,9 @@ impl Backend for Auto {
 
     fn delegate(&self, work: &Work) -> Option<&dyn Backend> {
         let opening = if self.gpu.get().is_some() { 0.0 } else { OPENING };
-        if work.sparse || !(self.eager || saving(work, rayon::current_num_threads() as f64) > opening) {
+        // A Newton loop sends X to the card in every round, which the model of costs knows nothing of.
+        let gains = !work.iterates && saving(work, rayon::current_num_threads() as f64) > opening;
+        if work.sparse || !(self.eager || gains) {
             return None;
         }
         let gpu = self.gpu.get_or_init(|| Gpu::open(&self.options).ok()).as_ref()?;
@@ -98,7 +100,15 @@ mod tests {
     #[test]
     fn small_work_opens_no_device() {
         let auto = Auto::new(Options::default());
-        let small = Work { rows: 10_000, predictors: 100, sparse: false, grams: 1, paths: 11, lambdas: 100 };
+        let small = Work {
+            rows: 10_000,
+            predictors: 100,
+            sparse: false,
+            iterates: false,
+            grams: 1,
+            paths: 11,
+            lambdas: 100,
+        };
         assert!(auto.delegate(&small).is_none() && auto.gpu.get().is_none());
         assert!(saving(&Work { rows: 1_000_000, predictors: 1000, ..small }, 16.0) > OPENING);
     }

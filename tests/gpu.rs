@@ -157,7 +157,15 @@ fn auto_takes_no_gpu_for_small_work_and_no_software_adapter_for_any() {
     let Some(gpu) = open(Precision::F32) else { return };
     assert_eq!(*fit(&Case::plain(9, 400, 11, 0.5), Backend::auto()).unwrap().device(), on_cpu(None));
 
-    let huge = Work { rows: 1 << 24, predictors: 1 << 14, sparse: false, grams: 1000, paths: 1, lambdas: 1 };
+    let huge = Work {
+        rows: 1 << 24,
+        predictors: 1 << 14,
+        sparse: false,
+        iterates: false,
+        grams: 1000,
+        paths: 1,
+        lambdas: 1,
+    };
     assert_eq!(Backend::auto().delegate(&huge).is_some(), !gpu.adapter().software);
     for adapter in shrink::adapters().into_iter().filter(|adapter| adapter.software) {
         let named = GpuOptions { adapter: Some(adapter.name), precision: None, software: true };

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 
 pub use crate::data::matrix::{Dense, Values};
 pub use crate::data::sample::{ColumnReader, Frame, Sample};
+use crate::linalg::ranges;
 pub use crate::solve::columns::{Columns, Residual};
 pub use crate::solve::penalty::{Strength, Term};
+pub use crate::solve::weighted::Weighted;
 use crate::{Error, Matrix, Result};
 
 /// Hardware that can multiply matrices and run coordinate descent.
@@ -64,6 +66,39 @@ pub trait Design: Sync {
         columns: Range<usize>,
         residuals: &DMatrix<f64>,
     ) -> Result<DMatrix<f64>>;
+
+    /// [`combine`](Self::combine), then `respond`, then [`correlate`](Self::correlate) with every column, a block of
+    /// rows at a time. Also gives the sums of what `respond` returns. A backend may do better than the two in turn.
+    fn round_trip(
+        &self,
+        sample: Sample,
+        columns: &[usize],
+        coefficients: &DMatrix<f64>,
+        respond: &Respond,
+    ) -> Result<(DMatrix<f64>, Vec<f64>)> {
+        round_trip_in_turn(self, sample, columns, coefficients, respond)
+    }
+}
+
+/// Turns the products of some rows into residuals in place, one column after another, and gives sums over those rows.
+pub type Respond<'a> = dyn Fn(&[usize], &mut [f64]) -> Result<Vec<f64>> + Sync + 'a;
+
+/// What [`Design::round_trip`] does unless a backend knows better.
+pub fn round_trip_in_turn(
+    design: &(impl Design + ?Sized),
+    sample: Sample,
+    columns: &[usize],
+    coefficients: &DMatrix<f64>,
+    respond: &Respond,
+) -> Result<(DMatrix<f64>, Vec<f64>)> {
+    let (mut products, mut sums) = (DMatrix::zeros(coefficients.ncols(), sample.columns()), Vec::new());
+    for rows in ranges(0..sample.rows.len(), ((1 << 20) / coefficients.ncols().max(1)).max(1024)) {
+        let block = sample.slice(rows);
+        let mut residuals = design.combine(block, columns, coefficients)?;
+        crate::linalg::accumulate(&mut sums, &respond(block.rows, residuals.as_mut_slice())?);
+        products += design.correlate(block, 0..sample.columns(), &residuals)?;
+    }
+    Ok((products, sums))
 }
 
 /// One problem for coordinate descent: minimise ½ βᵀGβ − cᵀβ + Σ penalty_j(β_j) at each strength in turn.
@@ -85,13 +120,15 @@ pub struct Descent<'a> {
     pub max_sweeps: usize,
 }
 
-/// The two ways to hold G = ZᵀZ.
+/// The ways to hold G = ZᵀZ.
 #[derive(Clone, Copy, Debug)]
 pub enum Curvature<'a> {
     /// G itself. Descent keeps the gradient up to date.
     Gram(&'a DMatrix<f64>),
     /// The columns of Z. Descent keeps the residual up to date.
     Columns(&'a Columns),
+    /// The columns, and the curvature of a likelihood on each row. Descent keeps their product up to date.
+    Weighted(&'a Weighted<'a>),
 }
 
 /// The size of a job, for choosing where to run it.
@@ -103,6 +140,8 @@ pub struct Work {
     pub predictors: usize,
     /// Whether X is sparse.
     pub sparse: bool,
+    /// Whether the rows are read in every round of a Newton loop, as for any family but the gaussian.
+    pub iterates: bool,
     /// How many times UᵀU is taken over all rows: 0 for wide data, 1 for a path or cross-validation.
     pub grams: usize,
     /// The number of paths: training sets times values of α.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt;
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
 use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, MatMut, MatRef, Par};
@@ -40,6 +41,12 @@ fn use_huge_pages(_cells: &mut [f64]) -> bool {
 /// `range` in pieces of `length`, the last of which may be shorter.
 pub fn ranges(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     range.clone().step_by(length).map(move |first| first..range.end.min(first + length))
+}
+
+/// total += part, where an empty total stands for zeros.
+pub fn accumulate(total: &mut Vec<f64>, part: &[f64]) {
+    total.resize(total.len().max(part.len()), 0.0);
+    total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
 }
 
 /// Column j of a matrix.
@@ -118,6 +125,24 @@ pub fn add_lower_outer(out: &mut DMatrix<f64>, columns: MatRef<f64>) {
             );
         }
     }
+}
+
+/// The inverse of a positive semi-definite matrix, with just enough added to its diagonal for that to exist.
+pub fn damped_inverse(mut matrix: DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let size = matrix.nrows();
+    let room = llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
+    let mut room = MemBuffer::new(room.or(llt::inverse::inverse_scratch::<f64>(size, Par::Seq)));
+    let stack = MemStack::new(&mut room);
+    let factor = [1e-14, 1e-11, 1e-8].into_iter().find_map(|damping| {
+        let mut factor = matrix.clone();
+        (0..size).for_each(|j| factor[(j, j)] += damping);
+        let (regular, options) = Default::default();
+        llt::factor::cholesky_in_place(view_mut(&mut factor), regular, Par::Seq, stack, options).ok()?;
+        Some(factor)
+    })?;
+    llt::inverse::inverse(view_mut(&mut matrix), view(&factor), Par::Seq, stack);
+    matrix.fill_upper_triangle_with_lower_triangle();
+    Some(matrix)
 }
 
 /// The eigenvalues and eigenvectors of a positive semi-definite matrix, without those that rounding cannot tell

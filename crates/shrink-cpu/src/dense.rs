@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
-use shrink_core::backend::{Design, Sample};
+use shrink_core::backend::{Design, Respond, Sample, round_trip_in_turn};
 use shrink_core::linalg::zeros;
 use shrink_core::{Matrix, Result, linalg};
 
-use crate::gram;
+use crate::{gram, round_trip};
 use shrink_core::simd::Aligned;
 use shrink_core::tile::{self, Strips};
 
@@ -106,5 +106,18 @@ impl Design for DenseDesign<'_> {
             },
         );
         Ok(product)
+    }
+
+    fn round_trip(
+        &self,
+        sample: Sample,
+        columns: &[usize],
+        coefficients: &DMatrix<f64>,
+        respond: &Respond,
+    ) -> Result<(DMatrix<f64>, Vec<f64>)> {
+        match sample.columns() <= round_trip::WIDEST {
+            true => round_trip::fused(self.0, sample, (columns, coefficients), respond),
+            false => round_trip_in_turn(self, sample, columns, coefficients, respond),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Cyclic coordinate descent.
 
 use nalgebra::DMatrix;
-use shrink_core::backend::{Columns, Curvature, Descent, Residual, Strength};
+use shrink_core::backend::{Columns, Curvature, Descent, Residual, Strength, Weighted};
 use shrink_core::simd::{Simd, add_scaled};
 use shrink_core::vectorized;
 
@@ -11,6 +11,8 @@ enum Product<'a> {
     Gram(&'a DMatrix<f64>, Vec<f64>),
     /// Residual updates: Zβ, so a step costs one column of data.
     Columns(&'a Columns, Residual),
+    /// Likewise, with each row's curvature applied.
+    Weighted(&'a Weighted<'a>, Vec<f64>),
 }
 
 impl Product<'_> {
@@ -19,6 +21,7 @@ impl Product<'_> {
         match self {
             Self::Gram(_, product) => product[j],
             Self::Columns(columns, fitted) => columns.dot(simd, j, fitted),
+            Self::Weighted(columns, fitted) => columns.dot(simd, j, fitted),
         }
     }
 
@@ -29,6 +32,7 @@ impl Product<'_> {
                 add_scaled(simd, product, [change], [&gram.as_slice()[j * gram.nrows()..]])
             }
             Self::Columns(columns, fitted) => columns.add(simd, j, change, fitted),
+            Self::Weighted(columns, fitted) => columns.add(j, change, fitted),
         }
     }
 }
@@ -40,6 +44,7 @@ pub fn descend(problem: &Descent) -> DMatrix<f64> {
         let mut product = match problem.curvature {
             Curvature::Gram(gram) => Product::Gram(gram, vec![0.0; beta.len()]),
             Curvature::Columns(columns) => Product::Columns(columns, Residual::zero(columns)),
+            Curvature::Weighted(columns) => Product::Weighted(columns, vec![0.0; columns.height()]),
         };
         for (j, &start) in beta.iter().enumerate().filter(|(_, start)| **start != 0.0) {
             product.add(simd, j, start);

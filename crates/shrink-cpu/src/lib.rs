@@ -7,6 +7,7 @@ mod dense;
 mod descent;
 mod gram;
 mod overlap;
+mod round_trip;
 mod sparse;
 
 use nalgebra::DMatrix;

@@ -8,7 +8,7 @@ pub use crate::measure::weight_of;
 use crate::measure::{Tally, error_factor, finite};
 pub use crate::result::first_least;
 use crate::splits::Splits;
-use crate::{Folds, Measure, Validation};
+use crate::{Folds, Measure, Validation, scoring};
 
 /// The held-out error of each candidate.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +62,7 @@ pub struct Assessed {
 pub fn assess(
     problem: &Problem,
     folds: &Folds,
-    measure: Measure,
+    (family, measure): (Family, Measure),
     mut procedure: impl FnMut(&Problem) -> Result<Linear>,
 ) -> Result<Assessed> {
     let repeats = folds.count()?;
@@ -73,12 +73,9 @@ pub fn assess(
         for g in partition.tested() {
             let (rows, (before, after)) = (&partition.groups[g], partition.training(g));
             let model = procedure(&problem.restricted(RowList::union(before, after).get().to_vec()))?;
-            let (residuals, weight) = (problem.residuals(&model, rows), weight_of(problem, rows));
-            let losses = rows
-                .iter()
-                .zip(residuals)
-                .map(|(&row, residual)| problem.weight(row) * measure.loss(residual));
-            let score = finite(measure.score(losses.sum::<f64>() / weight))?;
+            let (links, weight) = ((problem.links(&model, rows), model.outputs()), weight_of(problem, rows));
+            let score =
+                finite(scoring::scores((family, measure.checked(family)?), problem, rows, links)?[0])?;
             total += weight;
             tally.add(score, weight / total);
             scores.push(score);

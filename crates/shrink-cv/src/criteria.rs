@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use shrink_core::driver::{Data, Engine, Job, Scored, Settings};
-use shrink_core::{Backend, Error, Model, Path, Problem, Result};
+use shrink_core::{Backend, Error, Family, Model, Path, Problem, Result};
 
 use crate::measure::weight_of;
 use crate::result::first_least;
@@ -36,9 +36,9 @@ impl Criteria {
 }
 
 pub(crate) fn run(problem: &Problem, (settings, backend): (&Settings, &dyn Backend)) -> Result<Criteria> {
-    if settings.gammas != [1.0] {
+    if settings.gammas != [1.0] || settings.family != Family::Gaussian || problem.responses() > 1 {
         return Err(Error::Unsupported(
-            "AIC and BIC are not given for relaxed fits; cross-validate instead".to_owned(),
+            "AIC and BIC are given for one gaussian response, and not for relaxed fits; cross-validate instead".to_owned(),
         ));
     }
     let n = problem.rows().len() as f64;

@@ -11,6 +11,7 @@ mod measure;
 mod nested;
 mod partition;
 mod result;
+mod scoring;
 mod search;
 mod splits;
 mod streamed;

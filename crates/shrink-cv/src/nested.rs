@@ -30,13 +30,14 @@ pub(crate) fn run(
     inner: Validation,
 ) -> Result<Nested> {
     let (inner, mut converged) = (inner.out_of_fold(false), true);
-    let mut models = Vec::new();
+    let (mut models, family) = (Vec::new(), parts.0.family);
+    let outer = if family.has_classes() { &outer.for_classes(problem) } else { outer };
     let tune = |training: &Problem| {
         let search = search::run(Data::Rows(training), parts, &inner)?;
         converged &= search.converged();
         models.push(search.best().clone());
         Ok(Linear::clone(search.best()))
     };
-    let Assessed { mean, se, scores } = assess(problem, outer, inner.measure_for(parts.0.family)?, tune)?;
+    let Assessed { mean, se, scores } = assess(problem, outer, (family, inner.measure_for(family)?), tune)?;
     Ok(Nested { mean, se, scores, models, converged })
 }

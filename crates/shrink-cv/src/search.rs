@@ -7,6 +7,7 @@ use shrink_core::{Backend, Model, Path, Result};
 
 use crate::measure::Tally;
 use crate::result::{Choice, CrossValidation, Curve, OutOfFold, choose};
+use crate::scoring::means;
 use crate::splits::Splits;
 use crate::waves::Fold;
 use crate::{Measure, Validation};
@@ -242,27 +243,24 @@ impl Search<'_> {
     /// Each row's prediction with the settings of `model` by the folds that hold it out, averaged over repeats.
     fn predict(&self, model: &Model) -> Result<Vec<Option<f64>>> {
         let problem = self.splits.problem().ok_or_else(|| needs_memory("held-out predictions"))?;
-        let sums = Mutex::new(vec![(0.0, 0.0); problem.x().rows()]);
+        let outputs = self.engine.outputs();
+        let sums = Mutex::new(vec![(0.0, 0.0); problem.x().rows() * outputs]);
         let (alpha, gammas, lambdas) = (model.alpha(), &[model.gamma()][..], &[model.lambda()][..]);
         self.engine.expect(self.splits.count());
         self.splits.each_wave(|folds, _| {
             let jobs: Vec<Job> =
                 folds.iter().map(|fold| Job { training: &fold.training, alpha, gammas, lambdas }).collect();
             self.engine.walk(&jobs, &|job, batch| {
-                let training = &folds[job].training;
-                training.residuals(&batch.solutions, folds[job].rows.get(), |rows, residuals| {
-                    let mut sums = lock(&sums);
-                    for (&row, residual) in rows.iter().zip(residuals.iter()) {
-                        sums[row] = (sums[row].0 + residual * training.response_scale(), sums[row].1 + 1.0);
-                    }
-                })
+                let (training, rows) = (&folds[job].training, folds[job].rows.get());
+                let links = training.links(&[&training.in_units(&batch.solutions)?[0]], rows)?;
+                let (means, mut sums) = (means(self.settings.family, links.as_slice(), outputs), lock(&sums));
+                for (cell, mean) in rows.iter().flat_map(|row| row * outputs..(row + 1) * outputs).zip(means)
+                {
+                    sums[cell] = (sums[cell].0 + mean, sums[cell].1 + 1.0);
+                }
+                Ok(())
             })
         })?;
-        let sums = lock(&sums);
-        Ok(sums
-            .iter()
-            .zip(problem.y())
-            .map(|(&(sum, count), y)| (count > 0.0).then(|| y - sum / count))
-            .collect())
+        Ok(lock(&sums).iter().map(|&(sum, count)| (count > 0.0).then(|| sum / count)).collect())
     }
 }

@@ -1,12 +1,12 @@
 //! The folds of every repeat, wherever the rows are, and their scores.
 
 use shrink_core::driver::{Data, Engine, Scored, Settings, Solutions, Training, needs_memory};
-use shrink_core::{Backend, Device, Problem, Result};
+use shrink_core::{Backend, Device, Family, Problem, Result};
 
 use crate::measure::{Tally, error_factor, finite};
 use crate::streamed::{Dealt, Streamed};
 use crate::waves::{Fold, Split};
-use crate::{Folds, Measure};
+use crate::{Folds, Measure, scoring};
 
 /// The folds of one repeat.
 enum Division<'a> {
@@ -22,6 +22,7 @@ pub(crate) struct Splits<'a> {
     first: Division<'a>,
     folds: &'a Folds,
     repeats: usize,
+    family: Family,
 }
 
 impl Splits<'_> {
@@ -50,7 +51,7 @@ impl Splits<'_> {
                     (streamed.whole()?, Division::Streamed(streamed))
                 }
             };
-            job(engine, &Splits { whole, engine, data, first, folds, repeats })
+            job(engine, &Splits { whole, engine, data, first, folds, repeats, family: settings.family })
         })
     }
 
@@ -113,6 +114,12 @@ impl Splits<'_> {
 
     /// The [`scores`](Self::scores) on several folds of one repeat, for which a stream is read once.
     pub fn scores_from_rows(&self, all: &[(&Fold, &Solutions)], measure: Measure) -> Result<Vec<Vec<f64>>> {
+        if let Some(problem) = self.problem().filter(|_| !self.engine.is_least_squares()) {
+            return all
+                .iter()
+                .map(|(fold, solutions)| self.scores_from_links(problem, fold, solutions, measure))
+                .collect();
+        }
         let scored = all.iter().map(|&(Fold { training, rows, weight, .. }, solutions)| Scored {
             training,
             solutions,
@@ -124,6 +131,24 @@ impl Splits<'_> {
         let each = all.iter().zip(&losses);
         Ok(each
             .map(|((fold, _), losses)| self.rescaled(fold, losses.row(row).iter().copied(), measure))
+            .collect())
+    }
+
+    fn scores_from_links(
+        &self,
+        problem: &Problem,
+        fold: &Fold,
+        solutions: &Solutions,
+        measure: Measure,
+    ) -> Result<Vec<f64>> {
+        let (rows, outputs, mut scores) = (fold.rows.get(), self.engine.outputs(), Vec::new());
+        for models in fold.training.in_units(solutions)?.chunks(((1 << 21) / (rows.len() * outputs)).max(1)) {
+            let links = fold.training.links(&models.iter().collect::<Vec<_>>(), rows)?;
+            scores.extend(scoring::scores((self.family, measure), problem, rows, (links, outputs))?);
+        }
+        Ok(scores
+            .into_iter()
+            .map(|score| measure.rescale(score, self.whole.response_scale().recip()))
             .collect())
     }
 

@@ -20,8 +20,8 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use shrink_core::driver::Settings;
-use shrink_core::{Backend, Device, Error, Estimator, Linear, Problem, Result};
+use shrink_core::driver::{Data, Settings, one_response};
+use shrink_core::{Backend, Device, Error, Estimator, Family, Linear, Problem, Result};
 use shrink_cv::candidates::{Assessed, assess};
 use shrink_cv::{CrossValidate, Folds, Measure, Validation};
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -216,6 +216,7 @@ impl<B: Backend> Comparison<B> {
     /// Scores each method on the `outer` folds. One that does not suit the data is left out, and the rest go on.
     pub fn run(&self, problem: &Problem, outer: Folds) -> Result<Compared> {
         use Method::*;
+        one_response(Data::Rows(problem))?;
         self.settings.check(problem.x().columns())?;
         let mut methods: Vec<(Method, Result<Performance>)> = Vec::new();
         for method in [LeastSquares, Ridge, Lasso, ElasticNet, Pcr, BestSubset, Forward] {
@@ -241,13 +242,14 @@ impl<B: Backend> Comparison<B> {
 
     fn assess(&self, method: Method, problem: &Problem, outer: &Folds) -> Result<Performance> {
         let (mut sizes, mut converged, mut device) = (0, true, self.backend.device());
-        let Assessed { mean, se, scores } = assess(problem, outer, self.measure, |training| {
-            let tuned = self.tune(method, training)?;
-            sizes += tuned.components.unwrap_or_else(|| tuned.model.nonzero());
-            converged &= tuned.converged;
-            device = tuned.device;
-            Ok(tuned.model)
-        })?;
+        let Assessed { mean, se, scores } =
+            assess(problem, outer, (Family::Gaussian, self.measure), |training| {
+                let tuned = self.tune(method, training)?;
+                sizes += tuned.components.unwrap_or_else(|| tuned.model.nonzero());
+                converged &= tuned.converged;
+                device = tuned.device;
+                Ok(tuned.model)
+            })?;
         Ok(Performance { mean, se, size: sizes as f64 / scores.len() as f64, scores, converged, device })
     }
 

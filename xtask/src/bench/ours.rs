@@ -85,7 +85,15 @@ impl Contender {
 
     /// Makes `auto` open its device, by asking where it would run a very large job.
     pub fn wake(&self) {
-        let work = Work { rows: 1 << 22, predictors: 1 << 14, sparse: false, grams: 1, paths: 1, lambdas: 1 };
+        let work = Work {
+            rows: 1 << 22,
+            predictors: 1 << 14,
+            sparse: false,
+            iterates: false,
+            grams: 1,
+            paths: 1,
+            lambdas: 1,
+        };
         self.backend.delegate(&work);
     }
 

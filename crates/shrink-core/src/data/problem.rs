@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use nalgebra::DMatrix;
+
 use super::sample::{ColumnReader, Frame, Sample};
 use super::survey::inverse_power_of_two;
 use crate::error::check_length;
@@ -168,17 +170,38 @@ impl<'a> Problem<'a> {
         Sample { rows, roots: self.roots.as_deref(), response: &self.response, frame }
     }
 
-    /// y − offset − the prediction of `model`, for some ascending rows.
+    /// The responses of some rows, one response after another.
     #[doc(hidden)]
-    pub fn residuals(&self, model: &Linear, rows: &[usize]) -> Vec<f64> {
+    pub fn y_of(&self, rows: &[usize]) -> Vec<f64> {
+        self.picked(&self.y, rows)
+    }
+
+    /// The offsets of some rows for one output after another, or nothing if there are none.
+    pub(crate) fn offsets_of(&self, rows: &[usize], outputs: usize) -> Vec<f64> {
+        let offsets = self.picked(&self.offset, rows);
+        if outputs > 1 && offsets.len() == rows.len() { offsets.repeat(outputs) } else { offsets }
+    }
+
+    fn picked(&self, values: &[f64], rows: &[usize]) -> Vec<f64> {
+        let mut picked = Vec::with_capacity(values.len() / self.x.rows() * rows.len());
+        values.chunks(self.x.rows()).for_each(|values| picked.extend(rows.iter().map(|&row| values[row])));
+        picked
+    }
+
+    /// The links of `model` on some ascending rows, offsets included: a column for each output.
+    #[doc(hidden)]
+    pub fn links(&self, model: &Linear, rows: &[usize]) -> DMatrix<f64> {
         let frame = Frame::identity(self.x.columns());
         let reader = ColumnReader::new(&self.x, Sample { roots: None, ..self.sample(rows, &frame) });
-        let mut residuals: Vec<f64> =
-            rows.iter().map(|&row| self.response[row] - model.intercept()).collect();
-        for (column, coefficient) in model.support() {
-            reader.visit(column, |k, value| residuals[k] -= coefficient * value);
+        let mut links = self.offsets_of(rows, model.outputs());
+        links.resize(rows.len() * model.outputs(), 0.0);
+        for (links, (intercept, support)) in links.chunks_mut(rows.len()).zip(model.each_output()) {
+            links.iter_mut().for_each(|link| *link += intercept);
+            support.for_each(|(column, coefficient)| {
+                reader.visit(column, |k, value| links[k] += coefficient * value)
+            });
         }
-        residuals
+        DMatrix::from_vec(rows.len(), model.outputs(), links)
     }
 
     pub(crate) fn is_weighted(&self) -> bool {

@@ -18,7 +18,7 @@ pub struct Batch {
     /// A solution for each λ.
     pub solutions: Solutions,
     pub(super) kkt: Vec<f64>,
-    /// The mean squared residual on the training rows.
+    /// The share of the null deviance that is left on the training rows.
     pub(super) unexplained: Vec<f64>,
 }
 
@@ -46,7 +46,7 @@ impl Batch {
         let (training, remaining) = (job.training, job.lambdas.len() - self.first);
         training.engine.reserve(
             "the coefficients of the path",
-            8 * (self.solutions.columns.len() as u64) * remaining as u64,
+            8 * (self.solutions.cells() / self.len()) as u64 * remaining as u64,
         )?;
         let anchored = !training.are_dependent(|term| term.lasso == 0.0);
         let model = |(i, linear): (usize, Linear)| Model {

@@ -31,13 +31,24 @@ pub(super) struct Target {
     pub allowed: Option<Vec<bool>>,
 }
 
-/// Solutions on the columns of a [`Space`], a column each.
+/// Solutions on the columns of a [`Space`], with a column for each output of each.
 pub(super) struct Points {
     pub beta: DMatrix<f64>,
     pub gradient: DMatrix<f64>,
     pub kkt: Vec<f64>,
     /// y − Zβ, for a working set.
     pub residuals: Option<DMatrix<f64>>,
+    /// Empty for least squares on one response: an intercept for each column, and the deviance that each leaves.
+    pub intercepts: Vec<f64>,
+    pub unexplained: Vec<f64>,
+}
+
+impl Points {
+    /// The slopes and the intercepts of one solution, for one output after another.
+    pub fn get(&self, i: usize) -> (&[f64], &[f64]) {
+        let (slopes, intercepts) = (self.beta.len() / self.kkt.len(), self.intercepts.len() / self.kkt.len());
+        (&self.beta.as_slice()[i * slopes..][..slopes], &self.intercepts[i * intercepts..][..intercepts])
+    }
 }
 
 /// The columns that a solver works on: all of them through the Gram matrix, or a working set.
@@ -48,6 +59,7 @@ pub(super) struct Space<'a> {
     pub terms: Vec<Term>,
     pub linear: Vec<f64>,
     pub unit: Vec<f64>,
+    least_unit: f64,
 }
 
 impl<'a> Space<'a> {
@@ -66,6 +78,7 @@ impl<'a> Space<'a> {
             terms: predictors().map(|j| training.term(j)).collect(),
             linear: predictors().map(|j| training.linear[j]).collect(),
             unit: predictors().map(|j| training.unit[j]).collect(),
+            least_unit: predictors().map(|j| training.unit[j]).fold(f64::INFINITY, f64::min),
         }
     }
 
@@ -97,6 +110,25 @@ impl<'a> Space<'a> {
         })
     }
 
+    pub fn task<'t>(&'t self, target: &Target, fits: &'t dyn Fn(usize) -> bool) -> Task<'t> {
+        let tolerance = self.training.engine.settings.tolerance;
+        Task {
+            curvature: self.curvature,
+            backend: self.training.engine.backend,
+            strength: target.strength,
+            residual: 0.2 * tolerance * target.kkt_scale * self.least_unit,
+            precision: Some(tolerance / 100.0),
+            refining: false,
+            fits,
+        }
+    }
+
+    /// Whether the ridge penalty should decide among dependent columns, but is too faint to.
+    pub fn is_faint(&self, target: &Target) -> bool {
+        let is_faint = |term: &&Term| target.strength.l2 * term.ridge < ties::FAINT;
+        target.shared && target.allowed.is_none() && self.terms.iter().filter(is_faint).count() > 1
+    }
+
     /// Solves each target, unless `proposed` holds solutions that pass the certificate.
     pub fn solve(
         &self,
@@ -106,18 +138,9 @@ impl<'a> Space<'a> {
     ) -> Result<Points> {
         let (engine, size) = (self.training.engine, self.terms.len());
         let tolerance = engine.settings.tolerance;
-        let (precision, least_unit) =
-            (tolerance / 100.0, self.unit.iter().copied().fold(f64::INFINITY, f64::min));
+        let precision = tolerance / 100.0;
         let fits = |columns: usize| engine.budget.fits(8 * (columns as u64).pow(2));
-        let task = |target: &Target| Task {
-            curvature: self.curvature,
-            backend: engine.backend,
-            strength: target.strength,
-            residual: 0.2 * tolerance * target.kkt_scale * least_unit,
-            precision,
-            refining: false,
-            fits: &fits,
-        };
+        let task = |target: &Target| self.task(target, &fits);
 
         let mut aims = Vec::with_capacity(targets.len());
         let (beta, mut flatness) = match proposed {
@@ -144,7 +167,14 @@ impl<'a> Space<'a> {
         let rounding = if coarse { f32::EPSILON.into() } else { f64::EPSILON };
         let refining = self.training.has_rows() && (coarse || rounding > 3.0 * precision * flatness);
         let (gradient, residuals) = self.gradients(&beta, refining)?;
-        let mut points = Points { beta, gradient, kkt: vec![0.0; targets.len()], residuals };
+        let mut points = Points {
+            beta,
+            gradient,
+            kkt: vec![0.0; targets.len()],
+            residuals,
+            intercepts: vec![],
+            unexplained: vec![],
+        };
         let mut moves = vec![[f64::INFINITY; 2]; targets.len()];
         let mut pending: Vec<usize> = (0..targets.len()).collect();
         for attempt in 0.. {
@@ -240,12 +270,7 @@ impl<'a> Space<'a> {
         refining: bool,
     ) -> Result<()> {
         let (size, tolerance) = (self.terms.len(), self.training.engine.settings.tolerance);
-        let faint = |target: &Target| {
-            let is_faint = |term: &Term| target.strength.l2 * term.ridge < ties::FAINT;
-            target.shared
-                && target.allowed.is_none()
-                && self.terms.iter().filter(|term| is_faint(term)).count() > 1
-        };
+        let faint = |target: &Target| self.is_faint(target);
         if open.iter().any(|&i| faint(&targets[i])) && self.training.is_deficient() {
             for (i, target) in open.iter().map(|&i| (i, &targets[i])).filter(|(_, target)| faint(target)) {
                 let (beta, gradient) = (column(&points.beta, i), column(&points.gradient, i));

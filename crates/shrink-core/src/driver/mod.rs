@@ -5,6 +5,7 @@
 
 mod batch;
 mod certify;
+mod likelihood;
 mod memory;
 mod passes;
 mod resample;
@@ -34,9 +35,12 @@ pub use self::solutions::Solutions;
 pub use self::training::Training;
 use crate::backend::{self, Design, Work};
 pub use crate::data::source::Data;
+use crate::family::Loss;
 use crate::pass::Pick;
 pub use crate::settings::Settings;
-use crate::{Backend, Device, Error, Model, Moments, PerColumn, Precision, Problem, Progress, Result};
+use crate::{
+    Backend, Device, Error, Family, Model, Moments, PerColumn, Precision, Problem, Progress, Result,
+};
 
 /// One path to solve.
 #[derive(Clone, Copy)]
@@ -61,6 +65,9 @@ pub struct Engine<'a> {
     settings: &'a Settings,
     backend: &'a dyn Backend,
     precision: Precision,
+    /// What is minimised, unless it is one response's squares.
+    loss: Option<&'static dyn Loss>,
+    outputs: usize,
     factors: PerColumn,
     budget: Budget,
     uses_moments: bool,
@@ -97,18 +104,15 @@ impl Engine<'_> {
         if rows == Some(0) || predictors == 0 {
             return Err(Error::Empty { what: if predictors == 0 { "predictors" } else { "rows" } });
         }
-        if settings.family != crate::Family::Gaussian
-            || problem.is_some_and(|problem| problem.responses() > 1)
-        {
-            return Err(Error::Unsupported("only one gaussian response can be fitted".to_owned()));
-        }
         settings.check(predictors)?;
+        let (loss, outputs) = loss_of(problem, settings)?;
         let budget = Budget::new(settings.memory_budget);
-        let uses_moments = problem.is_none_or(|problem| prefers_moments(problem, settings, budget));
+        let uses_moments = problem.is_none_or(|problem| prefers_moments(problem, settings, outputs, budget));
         let work = Work {
             rows: rows.unwrap_or(0),
             predictors,
             sparse: problem.is_some_and(|problem| problem.x().dense().is_none()),
+            iterates: settings.family != Family::Gaussian,
             grams: if uses_moments && problem.is_some() { passes } else { 0 },
             paths: trainings * settings.alphas.len(),
             lambdas: settings.path_length(),
@@ -124,6 +128,8 @@ impl Engine<'_> {
                 settings,
                 backend,
                 precision: if work.grams > 0 { backend.device().precision } else { Precision::F64 },
+                loss,
+                outputs,
                 factors: settings.rescaled_factors(),
                 budget,
                 uses_moments,
@@ -137,6 +143,21 @@ impl Engine<'_> {
     /// Whether training sets are made from moments. If not, each keeps a working set of columns.
     pub fn uses_moments(&self) -> bool {
         self.uses_moments
+    }
+
+    /// Whether this is least squares on one response, which moments can score.
+    pub fn is_least_squares(&self) -> bool {
+        self.loss.is_none()
+    }
+
+    /// The number of responses or classes that have coefficients of their own.
+    pub fn outputs(&self) -> usize {
+        self.outputs
+    }
+
+    /// Whether the outputs are several responses, which share one support.
+    fn is_grouped(&self) -> bool {
+        self.outputs > 1 && self.settings.family == Family::Gaussian
     }
 
     /// How many training sets may be alive at once, each with the moments of its held-out rows.
@@ -254,11 +275,61 @@ pub(crate) fn no_rows() -> Error {
     Error::Unsupported("this needs the rows, and only their moments were given".to_owned())
 }
 
+/// Refuses several responses, for the methods that take one.
+pub fn one_response(data: Data) -> Result<()> {
+    match data {
+        Data::Rows(problem) if problem.responses() > 1 => {
+            Err(Error::Unsupported("this method takes one response; run it for each in turn".to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The loss, unless it is one response's squares, and the number of outputs. Refuses what does not suit them.
+fn loss_of(problem: Option<&Problem>, settings: &Settings) -> Result<(Option<&'static dyn Loss>, usize)> {
+    let (family, refuse) = (settings.family, |why: String| Err(Error::Unsupported(why)));
+    let Some(problem) = problem else {
+        return if family == Family::Gaussian {
+            Ok((None, 1))
+        } else {
+            Err(needs_memory(&format!("the {family} family")))
+        };
+    };
+    if problem.responses() > 1 && family != Family::Gaussian {
+        return refuse(format!("the {family} family takes one response; only the gaussian takes several"));
+    }
+    let (outputs, offsets) = (family.loss().outputs(problem)?, problem.offsets().len() / problem.x().rows());
+    if family == Family::Multinomial && offsets == 1 {
+        return refuse(
+            "an offset that all classes share changes nothing; give one for each class, or none".to_owned(),
+        );
+    }
+    if offsets > 1 {
+        crate::error::check_length("offset", outputs * problem.x().rows(), problem.offsets().len())?;
+    }
+    let is_finite = |bounds: &PerColumn| (0..problem.x().columns()).any(|j| bounds.get(j).is_finite());
+    match family {
+        Family::Gaussian if outputs == 1 => Ok((None, 1)),
+        _ if settings.gammas != [1.0] || settings.adaptive.is_some() => refuse(
+            "relaxed and adaptive fits need a single gaussian response; leave that option out".to_owned(),
+        ),
+        Family::Gaussian if is_finite(&settings.lower) || is_finite(&settings.upper) => refuse(
+            "several responses take no bounds; fit each response alone, or leave the bounds out".to_owned(),
+        ),
+        _ => Ok((Some(family.loss()), outputs)),
+    }
+}
+
 /// The whole Gram matrix pays when it is small, or not much larger than the data that it replaces.
-fn prefers_moments(problem: &Problem, settings: &Settings, budget: Budget) -> bool {
+fn prefers_moments(problem: &Problem, settings: &Settings, outputs: usize, budget: Budget) -> bool {
     let (n, p) = (problem.rows().len() as u64, problem.x().columns() as u64);
     let stored = (problem.x().stored() as u64).min(n * p);
     // Least squares uses every column, and only the whole matrix tells whether its answer is unique.
     let unpenalised = settings.lambdas.iter().flatten().any(|&lambda| lambda == 0.0) && p <= n.min(5000);
-    (p <= 256 || p * p <= 2 * stored || unpenalised) && budget.fits(p.saturating_mul(p).saturating_mul(40))
+    let (pays, side) = match settings.family {
+        Family::Gaussian => (p <= 256 || p * p <= 2 * stored, p),
+        // A likelihood takes its matrix many times, and for all pairs of classes.
+        _ => ((p <= 32 || p * p <= stored / 8) && p * outputs as u64 <= 4096, (p + 1) * outputs as u64),
+    };
+    (pays || unpenalised) && budget.fits(side.saturating_mul(side).saturating_mul(40))
 }

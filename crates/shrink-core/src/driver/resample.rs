@@ -70,6 +70,6 @@ impl<'a> Training<'a> {
     }
 
     fn starting_at(self, near: &Solutions) -> Self {
-        Self { start: near.support(0).collect(), ..self }
+        Self { start: Some(near.clone()), ..self }
     }
 }

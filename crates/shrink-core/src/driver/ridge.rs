@@ -14,7 +14,12 @@ pub(super) fn suits(job: &Job) -> bool {
     // The spectrum also gives the fit of least norm outright, however the rows are weighted.
     let interpolates = job.lambdas.last() == Some(&0.0) && training.problem.is_some();
     let wide = training.gram.is_none() || interpolates;
-    if job.alpha > 0.0 || !wide || job.gammas != [1.0] || training.is_bounded() {
+    if job.alpha > 0.0
+        || !training.engine.is_least_squares()
+        || !wide
+        || job.gammas != [1.0]
+        || training.is_bounded()
+    {
         return false;
     }
     let (n, p) = (training.count as u64, training.linear.len());

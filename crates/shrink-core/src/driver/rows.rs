@@ -18,12 +18,16 @@ impl Training<'_> {
         (0..self.linear.len()).filter(|&j| self.norm[j] > 0.0).collect()
     }
 
-    /// Zβ for each solution where `response` is 0, and y − Zβ where it is −1.
+    /// Zβ, with any intercept, for each solution where `response` is 0, and y − Zβ where it is −1.
     ///
     /// ```text
     /// Zβ = Σ β_j u_j / norm_j − (Σ β_j centre_j / norm_j) · 1
     /// ```
-    pub(super) fn projection(&self, Solutions { columns, beta }: &Solutions, response: f64) -> Projection {
+    pub(super) fn projection(
+        &self,
+        Solutions { columns, beta, intercepts, .. }: &Solutions,
+        response: f64,
+    ) -> Projection {
         let (y, k, sign) = (self.linear.len(), columns.len(), if response < 0.0 { -1.0 } else { 1.0 });
         let columns: Vec<usize> = columns.iter().copied().chain([y, y + 1]).collect();
         let mut factors = DMatrix::zeros(k + 2, beta.ncols());
@@ -33,6 +37,11 @@ impl Training<'_> {
                 factors[k + 1] -= factors[at] * self.centre[j];
             }
         }
+        factors
+            .row_mut(k + 1)
+            .iter_mut()
+            .zip(intercepts)
+            .for_each(|(factor, intercept)| *factor += sign * intercept);
         Projection { columns, factors }
     }
 

@@ -9,6 +9,7 @@ use crate::Result;
 use crate::backend::{Frame, Sample, Term};
 use crate::linalg::{column, ranges};
 use crate::simd::largest;
+use crate::solve::blocks::length;
 
 /// The most products of a residual and a column to hold at a time.
 const CELLS: usize = 1 << 20;
@@ -50,14 +51,16 @@ impl<'a> Check<'a> {
     fn read(&mut self, pass: &Pass, first: usize, products: &DMatrix<f64>, start: usize) {
         const TASK: usize = 2048;
         let Self { training, targets, inside, .. } = self;
-        let (sums, lengths) = (&pass.sums[first..][..targets.len()], &pass.lengths[first..][..targets.len()]);
+        let (outputs, grouped) = (training.engine.outputs, training.engine.is_grouped());
+        let count = targets.len() * outputs;
+        let (sums, lengths) = (&pass.sums[first..][..count], &pass.lengths[first..][..count]);
         let rounding = f64::EPSILON * (training.count as f64).sqrt() * largest(lengths);
         let l1: Vec<f64> = targets.iter().map(|target| target.strength.l1).collect();
         let read_some = |(task, entries): (usize, &mut [f32])| {
-            let (mut gradient, mut kkt) = (vec![0.0; l1.len()], vec![0f64; l1.len()]);
+            let (mut gradient, mut kkt) = (vec![0.0; count], vec![0f64; l1.len()]);
             for (at, entry) in (task * TASK..).zip(entries) {
                 let (j, products) = (start + at, &column(products, at)[first..]);
-                let term = training.term(j);
+                let mut term = training.term(j);
                 if term.is_absent() {
                     continue;
                 }
@@ -69,13 +72,28 @@ impl<'a> Check<'a> {
                 // The shared frame may suit these rows badly. A column that its rounding leaves in doubt counts as
                 // a violator, and so is checked exactly in the working set.
                 let (doubt, mut clear) = (rounding * (centre * inverse).abs(), true);
-                for (((gradient, product), sum), l1) in gradient.iter_mut().zip(products).zip(sums).zip(&l1) {
+                for ((gradient, product), sum) in gradient.iter_mut().zip(products).zip(sums) {
                     *gradient = (product - centre * sum) * inverse;
-                    clear &= gradient.abs() + doubt <= l1 * term.lasso;
                 }
-                let mut expected = expected_entry(term, &l1, &gradient);
+                if outputs > 1 {
+                    for at in 0..l1.len() {
+                        let all = gradient[at * outputs..][..outputs].iter().copied();
+                        gradient[at] = if grouped {
+                            length(all)
+                        } else {
+                            all.map(|g| outward(term, g)).fold(0.0, f64::max)
+                        };
+                    }
+                    term = Term { lasso: term.lasso, ..Term::PLAIN };
+                }
+                let gradient = &gradient[..l1.len()];
+                gradient
+                    .iter()
+                    .zip(&l1)
+                    .for_each(|(gradient, l1)| clear &= gradient.abs() + doubt <= l1 * term.lasso);
+                let mut expected = expected_entry(term, &l1, gradient);
                 for ((kkt, target), &gradient) in
-                    kkt.iter_mut().zip(*targets).zip(if clear { &[] } else { &gradient[..] })
+                    kkt.iter_mut().zip(*targets).zip(if clear { &[] } else { gradient })
                 {
                     let size = if gradient.is_nan() { f64::MAX } else { outward(term, gradient) + doubt };
                     let excess = size - target.strength.l1 * term.lasso;
@@ -136,7 +154,7 @@ pub(super) fn run(checks: &mut [&mut Check]) -> Result<()> {
     };
     let (problem, design) = lead.engine.rows()?;
     let rows = if checks.len() == 1 { lead.rows.get() } else { problem.rows() };
-    let mut residuals = DMatrix::zeros(rows.len(), checks.iter().map(|check| check.targets.len()).sum());
+    let mut residuals = DMatrix::zeros(rows.len(), checks.iter().map(|check| check.residuals.ncols()).sum());
     let mut firsts = Vec::new();
     let mut pass = Pass { frame: &lead.frame, sums: Vec::new(), lengths: Vec::new() };
     for check in &*checks {

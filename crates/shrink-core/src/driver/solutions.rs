@@ -8,15 +8,18 @@ use super::Training;
 use crate::backend::{Frame, Sample};
 use crate::linalg::column;
 use crate::pass::Projection;
-use crate::{Error, Linear, Moments, Precision, Result, linalg};
+use crate::{Error, Family, Linear, Moments, Precision, Result, linalg};
 
 /// Several vectors of coefficients for a training set's standardized columns and response.
 #[derive(Clone, Debug)]
 pub struct Solutions {
     /// The predictors that any of them uses, ascending.
     pub(super) columns: Vec<usize>,
-    /// A row for each of `columns`, and a column for each solution.
+    /// A row for each of `columns`, and a column for each output of each solution.
     pub(super) beta: DMatrix<f64>,
+    /// One for each column of `beta`. Least squares on one response has none, since it is centred.
+    pub(super) intercepts: Vec<f64>,
+    pub(super) outputs: usize,
 }
 
 impl Solutions {
@@ -37,12 +40,14 @@ impl Solutions {
         Self {
             columns: rows.iter().map(|&row| predictor(row)).collect(),
             beta: DMatrix::from_vec(rows.len(), beta.ncols(), kept),
+            intercepts: Vec::new(),
+            outputs: 1,
         }
     }
 
     /// The number of solutions.
     pub fn count(&self) -> usize {
-        self.beta.ncols()
+        self.beta.ncols() / self.outputs
     }
 
     /// The number of coefficients that are stored.
@@ -50,7 +55,7 @@ impl Solutions {
         self.beta.len()
     }
 
-    /// The predictors that one solution uses, with their coefficients.
+    /// The predictors that column i of `beta` uses, with their coefficients.
     pub(super) fn support(&self, i: usize) -> impl Iterator<Item = (usize, f64)> {
         self.columns
             .iter()
@@ -68,24 +73,37 @@ impl Training<'_> {
         let facts: Vec<_> =
             columns.iter().map(|&j| (self.term(j), self.gain(j), self.centre_of(j))).collect();
         let linear = |i: usize| {
-            let (mut intercept, mut values) = (self.centre_of(p), Vec::with_capacity(columns.len() + 1));
-            values.extend(column(&solutions.beta, i));
-            for ((value, &j), (term, gain, centre)) in values.iter_mut().zip(&*columns).zip(&facts) {
-                // A coefficient at its bound is given as that bound, not as its round trip through the scales.
-                let (lower, upper) = (settings.lower.get(j), settings.upper.get(j));
-                *value = match *value {
-                    0.0 => 0.0,
-                    beta if beta <= term.lower => lower,
-                    beta if beta >= term.upper => upper,
-                    beta => (beta * gain).clamp(lower, upper),
+            let mut values = Vec::with_capacity((columns.len() + 1) * solutions.outputs);
+            for (output, c) in (i * solutions.outputs..(i + 1) * solutions.outputs).enumerate() {
+                let mut intercept = match solutions.intercepts.get(c) {
+                    Some(intercept) => intercept + self.baseline.centres.get(output).unwrap_or(&0.0),
+                    None => self.centre_of(p),
                 };
-                intercept -= *value * centre;
+                for ((&beta, &j), (term, gain, centre)) in
+                    column(&solutions.beta, c).iter().zip(&*columns).zip(&facts)
+                {
+                    // A coefficient at its bound is given as that bound, not as its round trip through the scales.
+                    let (lower, upper) = (settings.lower.get(j), settings.upper.get(j));
+                    let value = match beta {
+                        0.0 => 0.0,
+                        beta if beta <= term.lower => lower,
+                        beta if beta >= term.upper => upper,
+                        beta => (beta * gain).clamp(lower, upper),
+                    };
+                    intercept -= value * centre;
+                    values.push(value);
+                }
+                values.push(intercept);
+                if !intercept.is_finite() {
+                    return Err(Error::Overflow { what: "a coefficient" });
+                }
             }
-            values.push(intercept);
-            match intercept.is_finite() {
-                true => Ok(Linear { predictors: p, columns: columns.clone(), values }),
-                false => Err(Error::Overflow { what: "a coefficient" }),
+            let mut linear = Linear { predictors: p, columns: columns.clone(), values };
+            if settings.family == Family::Multinomial {
+                let mean = linear.intercepts().iter().sum::<f64>() / solutions.outputs as f64;
+                linear.values.chunks_mut(columns.len() + 1).for_each(|values| values[columns.len()] -= mean);
             }
+            Ok(linear)
         };
         (0..solutions.count()).map(linear).collect()
     }
@@ -95,7 +113,7 @@ impl Training<'_> {
     /// With v the factors that turn a row into its residual, it is vᵀ · covariance · v + (mean residual)².
     /// Gives `None` where that sum cancels, and the residuals themselves must be taken.
     pub fn squared_errors(&self, solutions: &Solutions, moments: &Moments) -> Option<Vec<f64>> {
-        if self.engine.precision != Precision::F64 {
+        if self.engine.precision != Precision::F64 || !self.engine.is_least_squares() {
             return None;
         }
         let (ratio, mean) = moments.seen_in(&self.frame);
@@ -141,31 +159,48 @@ impl Training<'_> {
     }
 
     /// Like [`residuals`](Self::residuals) on this set's own rows, for models that were fitted to any rows.
+    ///
+    /// For any loss but least squares, a residual is the root of the row's deviance.
     pub fn residuals_of(
         &self,
         models: &[&Linear],
         mut visit: impl FnMut(&[usize], &DMatrix<f64>),
     ) -> Result<()> {
-        let mut columns: Vec<usize> =
-            models.iter().flat_map(|model| model.support().map(|(j, _)| j)).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        let (Frame { shift, scale }, y, k) = (&self.frame, self.linear.len(), columns.len());
-        let mut factors = DMatrix::zeros(k + 2, models.len());
-        for (mut factors, model) in factors.column_iter_mut().zip(models) {
-            let mut constant = shift[y] - model.intercept();
-            for (j, coefficient) in model.support() {
-                factors[columns.partition_point(|&other| other < j)] =
-                    -coefficient / self.response_scale() / scale[j];
-                constant -= coefficient * shift[j];
+        if !self.engine.is_least_squares() {
+            for rows in self.rows.get().chunks(((1 << 20) / (models.len() * self.engine.outputs)).max(256)) {
+                visit(rows, &self.deviance_residuals(models, rows)?);
             }
-            (factors[k], factors[k + 1]) = (self.norm[y].recip(), constant / self.response_scale());
+            return Ok(());
         }
-        columns.extend([y, y + 1]);
+        let (Projection { columns, mut factors }, y) = (self.projection_of(models), self.linear.len());
+        let last = columns.len() - 1;
+        factors.row_mut(last).add_scalar_mut(-self.frame.shift[y]);
+        factors /= -self.response_scale();
+        factors.row_mut(last - 1).fill(self.norm[y].recip());
         let sample = Sample { roots: None, ..self.sample()? };
         Projection { columns, factors }.each_block(self.engine.rows()?.1, sample, |block, residuals| {
             visit(block.rows, &residuals);
             Ok(())
         })
+    }
+
+    /// The predictions of every output of `models`, in the data's units.
+    pub(super) fn projection_of(&self, models: &[&Linear]) -> Projection {
+        let mut columns: Vec<usize> =
+            models.iter().flat_map(|model| model.support().map(|(j, _)| j)).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        let (Frame { shift, scale }, y, k) = (&self.frame, self.linear.len(), columns.len());
+        let mut factors = DMatrix::zeros(k + 2, models.len() * self.engine.outputs);
+        let outputs = models.iter().flat_map(|model| model.each_output());
+        for (mut factors, (intercept, support)) in factors.column_iter_mut().zip(outputs) {
+            factors[k + 1] = intercept;
+            for (j, coefficient) in support {
+                factors[columns.partition_point(|&other| other < j)] = coefficient / scale[j];
+                factors[k + 1] += coefficient * shift[j];
+            }
+        }
+        columns.extend([y, y + 1]);
+        Projection { columns, factors }
     }
 }

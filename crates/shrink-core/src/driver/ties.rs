@@ -15,6 +15,7 @@ use crate::Result;
 use crate::backend::{Strength, Term};
 use crate::simd::largest;
 use crate::solve::curvature::Workspace;
+use crate::solve::penalty::HEAVIEST;
 use crate::solve::solver::{Solver, Task, noise};
 
 /// A smaller l2 · ridge loses half its digits beside the diagonal of G.
@@ -33,7 +34,7 @@ pub(super) fn share(
     let mut terms = space.terms.clone();
     if terms.iter().all(|term| term.ridge == 0.0 || term.is_absent()) {
         // With every penalty factor 0, the norm is that of the plain penalty.
-        terms.iter_mut().zip(&space.unit).for_each(|(term, unit)| term.ridge = (unit * unit).min(1e150));
+        terms.iter_mut().zip(&space.unit).for_each(|(term, unit)| term.ridge = (unit * unit).min(HEAVIEST));
         task.strength = Strength::default();
     }
     // A coefficient that is firmly at zero or a bound is there in every solution.

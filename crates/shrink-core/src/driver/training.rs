@@ -8,15 +8,14 @@ use std::sync::{Arc, OnceLock};
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::{Engine, Job, RowList, screen, walker};
+use super::likelihood::Baseline;
+use super::{Engine, Job, RowList, Solutions, screen, walker};
 use crate::backend::{Frame, Sample, Strength, Term};
 use crate::data::moments::COLUMNS;
 use crate::data::survey::{Sums, survey};
 use crate::settings::log_spaced;
+use crate::solve::penalty::HEAVIEST;
 use crate::{Error, LambdaScale, Moments, Precision, Problem, Result};
-
-/// Keeps a penalty's weight small enough that the product of two stays finite.
-const HEAVIEST: f64 = 1e150;
 
 /// Some rows, standardized by their own means and scales.
 #[derive(Clone)]
@@ -34,7 +33,7 @@ pub struct Training<'a> {
     pub(super) norm: Vec<f64>,
     /// For each predictor, the scale that the penalty uses, over `norm`.
     pub(super) unit: Vec<f64>,
-    /// Zᵀy.
+    /// Zᵀy or, for another loss, the gradient once the intercept is fitted.
     pub(super) linear: Vec<f64>,
     /// ZᵀZ, unless the data is wide.
     pub(super) gram: Option<Arc<DMatrix<f64>>>,
@@ -53,8 +52,10 @@ pub struct Training<'a> {
     pub(super) independent: OnceLock<()>,
     /// The T of [Z y] = QT, once it has been needed.
     pub(super) triangle: OnceLock<DMatrix<f64>>,
-    /// Coefficients that are likely to be near the first solution.
-    pub(super) start: Vec<(usize, f64)>,
+    /// The first of these is likely to be near the first solution.
+    pub(super) start: Option<Solutions>,
+    /// For a likelihood or several responses.
+    pub(super) baseline: Baseline,
 }
 
 impl Engine<'_> {
@@ -150,7 +151,8 @@ impl<'a> Training<'a> {
             deficient: OnceLock::new(),
             independent: OnceLock::new(),
             triangle: OnceLock::new(),
-            start: Vec::new(),
+            start: None,
+            baseline: Baseline::default(),
         }
     }
 
@@ -202,13 +204,19 @@ impl<'a> Training<'a> {
 
     /// Finds where the path starts, from the gradient that the unpenalised columns leave.
     fn find_start(&mut self) -> Result<()> {
-        let p = self.linear.len();
+        let (p, mut left) = (self.linear.len(), None);
+        if !self.engine.is_least_squares() {
+            let [plain, rest] = self.fit_baseline()?;
+            (self.linear, left) = (plain, Some(rest));
+        }
         let steepest = |gradient: &[f64]| {
             gradient.iter().zip(&self.unit).fold(0f64, |most, (g, unit)| most.max(g.abs() / unit))
         };
         let plain = steepest(&self.linear);
-        self.kkt_floor = 1e-4 * if plain > 0.0 { plain } else { 1.0 };
-        let left = if (0..p).any(|j| self.is_forced(j)) { Some(walker::null_gradient(self)?) } else { None };
+        self.kkt_floor = 1e-4 * if plain > 0.0 { plain } else { self.baseline.size.max(1.0) };
+        if left.is_none() && (0..p).any(|j| self.is_forced(j)) {
+            left = Some(walker::null_gradient(self)?);
+        }
         let gradient = left.as_deref().unwrap_or(&self.linear);
         let size = |term: Term, gradient: f64| match self.engine.settings.exact_start {
             true => screen::outward(term, gradient),
@@ -288,7 +296,10 @@ impl<'a> Training<'a> {
         let (settings, n) = (self.engine.settings, self.total_weight());
         match settings.lambda_scale {
             LambdaScale::Textbook => (2.0 * n, n),
-            LambdaScale::Glmnet => (1.0, if settings.scale_response { self.response_scale() } else { 1.0 }),
+            LambdaScale::Glmnet if settings.scale_response && self.engine.is_least_squares() => {
+                (1.0, self.response_scale())
+            }
+            LambdaScale::Glmnet => (1.0, 1.0),
         }
     }
 

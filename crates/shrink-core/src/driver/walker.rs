@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::certify::{Points, Space, Target};
 use super::screen::{self, Check, outward};
 use super::working_set::WorkingSet;
-use super::{Batch, Engine, Job, Solutions, Training, Visit};
+use super::{Batch, Engine, Job, Solutions, Training, Visit, likelihood};
 use crate::Result;
 use crate::backend::{Descent, Strength};
 use crate::linalg::column;
@@ -22,7 +22,8 @@ const WIDE_BATCH: usize = 16;
 /// Solves numbered jobs. Those that gain from sharing a pass over X, or a dispatch to a device, move in step.
 pub(super) fn walk(engine: &Engine, jobs: &[(usize, Job)], visit: &Visit) -> Result<()> {
     let p = engine.predictors();
-    let leading = engine.uses_moments && engine.backend.descends_first(jobs.len(), p);
+    let leading =
+        engine.uses_moments && engine.is_least_squares() && engine.backend.descends_first(jobs.len(), p);
     let in_step = match engine.uses_moments {
         true if leading => ((1 << 26) / (p * GRAM_BATCH)).max(1),
         false if engine.rows()?.0.x().dense().is_some() => 16,
@@ -107,8 +108,9 @@ struct Walker<'a> {
     solver: Solver,
     /// The index of the first λ that has not been handed over.
     next: usize,
-    /// The solution just before it.
+    /// The solution just before it: its slopes for one output after another, and any intercepts.
     last: Vec<f64>,
+    intercepts: Vec<f64>,
     /// The passes in a row that certified nothing.
     setbacks: u32,
     /// The walkers that share the memory budget.
@@ -119,14 +121,11 @@ impl<'a> Walker<'a> {
     fn new(index: usize, job: Job<'a>, sharing: usize) -> Result<Self> {
         let (training, set) = (job.training, WorkingSet::new(job.training)?);
         let space = Space::new(training, &set);
-        let mut solver = space.solver();
-        if training.gram.is_some() && !training.start.is_empty() {
-            let mut beta = vec![0.0; space.terms.len()];
-            training.start.iter().for_each(|&(j, start)| beta[j] = start);
-            solver.move_to(space.curvature, &beta, None);
-        }
-        let last = solver.beta.clone();
-        let mut walker = Self { index, job, set, solver, next: 0, last, setbacks: 0, sharing };
+        let solver = space.solver();
+        let (last, outputs) = (solver.beta.clone(), training.engine.outputs);
+        let intercepts =
+            training.start.iter().flat_map(|start| &start.intercepts).copied().take(outputs).collect();
+        let mut walker = Self { index, job, set, solver, next: 0, last, intercepts, setbacks: 0, sharing };
         if training.gram.is_none() {
             let entry = |(j, &gradient): (usize, &f64)| match training.term(j) {
                 term if term.is_absent() => 0.0,
@@ -134,12 +133,21 @@ impl<'a> Walker<'a> {
                 term => (outward(term, gradient) / term.lasso / training.l1_unit()) as f32,
             };
             let mut entries: Vec<f32> = training.linear.iter().enumerate().map(entry).collect();
-            training
-                .start
-                .iter()
-                .filter(|(j, _)| !training.term(*j).is_absent())
-                .for_each(|&(j, _)| entries[j] = f32::INFINITY);
-            walker.regroup(&entries, &[], &[])?;
+            let known = training.start.iter().flat_map(|start| &start.columns);
+            known.filter(|&&j| !training.term(j).is_absent()).for_each(|&j| entries[j] = f32::INFINITY);
+            walker.regroup(&entries, &[])?;
+        }
+        if let Some(start) = &training.start {
+            let space = Space::new(training, &walker.set);
+            let places =
+                || (0..space.terms.len()).map(|at| start.columns.binary_search(&space.predictor(at)).ok());
+            let of_output =
+                |output: usize| places().map(move |row| row.map_or(0.0, |row| start.beta[(row, output)]));
+            walker.last = (0..outputs).flat_map(of_output).collect();
+            if training.engine.is_least_squares() {
+                walker.solver.move_to(space.curvature, &walker.last, None);
+                walker.last.clone_from(&walker.solver.beta);
+            }
         }
         Ok(walker)
     }
@@ -148,9 +156,11 @@ impl<'a> Walker<'a> {
     fn upcoming(&self) -> &'a [f64] {
         let (training, rest) = (self.job.training, &self.job.lambdas[self.next..]);
         if training.gram.is_some() {
-            return &rest[..rest.len().min(GRAM_BATCH)];
+            // A Newton loop takes some rounds to fill and to drain.
+            return &rest
+                [..rest.len().min(if training.engine.is_least_squares() { 1 } else { 2 } * GRAM_BATCH)];
         }
-        let most = ((1 << 21) / training.count).clamp(2, WIDE_BATCH);
+        let most = ((1 << 21) / (training.count * training.engine.outputs)).clamp(2, WIDE_BATCH);
         let top = rest.first().map_or(0.0, |lambda| lambda.min(training.lambda_max(self.job.alpha)));
         &rest[..rest.iter().take(most).take_while(|&&lambda| lambda >= top / 2.0).count()]
     }
@@ -170,7 +180,11 @@ impl<'a> Walker<'a> {
     }
 
     fn solve(&mut self, targets: &[Target], proposed: Option<DMatrix<f64>>) -> Result<Points> {
-        Space::new(self.job.training, &self.set).solve(&mut self.solver, targets, proposed)
+        let space = Space::new(self.job.training, &self.set);
+        match self.job.training.engine.is_least_squares() {
+            true => space.solve(&mut self.solver, targets, proposed),
+            false => likelihood::solve(&space, targets, (&self.last, &self.intercepts)),
+        }
     }
 
     /// Passes on the points up to the first that a column outside the working set spoils.
@@ -188,10 +202,11 @@ impl<'a> Walker<'a> {
         }
         self.next += kkt.len();
         self.setbacks = if kkt.is_empty() { self.setbacks + 1 } else { 0 };
-        self.last = column(&points.beta, kkt.len().min(points.kkt.len() - 1)).to_vec();
+        let (slopes, intercepts) = points.get(kkt.len().min(points.kkt.len() - 1));
+        (self.last, self.intercepts) = (slopes.to_vec(), intercepts.to_vec());
         match check {
             Some(check) if self.next < self.job.lambdas.len() => {
-                self.regroup(&check.entries, &self.last.clone(), column(&points.beta, points.kkt.len() - 1))
+                self.regroup(&check.entries, points.get(points.kkt.len() - 1).0)
             }
             _ => Ok(()),
         }
@@ -201,6 +216,16 @@ impl<'a> Walker<'a> {
     fn batches(&self, points: &Points, kkt: &[f64]) -> Result<Vec<Batch>> {
         let (training, count) = (self.job.training, kkt.len());
         let space = Space::new(training, &self.set);
+        if !training.engine.is_least_squares() {
+            let outputs = training.engine.outputs;
+            let slopes = Solutions::new(&points.beta.columns(0, count * outputs).into_owned(), |at| {
+                space.predictor(at)
+            });
+            let solutions =
+                Solutions { intercepts: points.intercepts[..count * outputs].to_vec(), outputs, ..slopes };
+            let (kkt, unexplained) = (kkt.to_vec(), points.unexplained[..count].to_vec());
+            return Ok(vec![Batch { first: self.next, gamma: 0, solutions, kkt, unexplained }]);
+        }
         let refit = |i: usize| Target {
             strength: Strength::default(),
             kkt_scale: training.kkt_scale(0.0),
@@ -234,12 +259,14 @@ impl<'a> Walker<'a> {
     }
 
     /// Chooses the working set for the next batch from the l1 at which each predictor is expected to enter, and
-    /// goes back to `start`. The predictors in use there or at `end` stay.
-    fn regroup(&mut self, entries: &[f32], start: &[f64], end: &[f64]) -> Result<()> {
+    /// goes back to the last solution. The predictors in use there or at `end` stay.
+    fn regroup(&mut self, entries: &[f32], end: &[f64]) -> Result<()> {
         let training = self.job.training;
         let l1 = self.upcoming().last().map_or(0.0, |&lambda| training.strength(self.job.alpha, lambda).l1);
+        let (start, size) = (std::mem::take(&mut self.last), self.set.predictors.len());
+        let is_used = |at: usize| (at..start.len()).step_by(size).any(|c| start[c] != 0.0 || end[c] != 0.0);
         let mut keep: Vec<bool> = (self.set.predictors.iter().enumerate())
-            .map(|(at, &j)| self.setbacks > 0 || start[at] != 0.0 || end[at] != 0.0 || training.is_forced(j))
+            .map(|(at, &j)| self.setbacks > 0 || is_used(at) || training.is_forced(j))
             .collect();
         let mut wanted = vec![false; entries.len()];
         self.set.predictors.iter().zip(&keep).for_each(|(&j, &keep)| wanted[j] = keep);
@@ -261,12 +288,15 @@ impl<'a> Walker<'a> {
 
         self.set.retain(&keep);
         self.set.extend(training, &new, self.sharing)?;
-        self.solver.retain(&keep);
-        new.iter().for_each(|&j| self.solver.push(training.term(j), training.linear[j]));
-        let mut beta: Vec<f64> =
-            start.iter().zip(&keep).filter(|(_, keep)| **keep).map(|(beta, _)| *beta).collect();
-        beta.resize(self.set.predictors.len(), 0.0);
-        self.solver.move_to(Space::new(training, &self.set).curvature, &beta, None);
+        for output in 0..training.engine.outputs {
+            let kept = start[output * size..].iter().zip(&keep).filter(|(_, keep)| **keep);
+            self.last.extend(kept.map(|(beta, _)| *beta).chain(new.iter().map(|_| 0.0)));
+        }
+        if training.engine.is_least_squares() {
+            self.solver.retain(&keep);
+            new.iter().for_each(|&j| self.solver.push(training.term(j), training.linear[j]));
+            self.solver.move_to(Space::new(training, &self.set).curvature, &self.last, None);
+        }
         Ok(())
     }
 }

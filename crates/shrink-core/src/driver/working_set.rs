@@ -22,9 +22,11 @@ pub(super) struct WorkingSet {
 
 impl WorkingSet {
     pub fn new(training: &Training) -> Result<Self> {
-        if training.gram.is_some() {
-            return Ok(Self::default());
-        }
+        if training.gram.is_some() { Ok(Self::default()) } else { Self::empty(training) }
+    }
+
+    /// A set that is ready for columns, whether or not there is a Gram matrix.
+    pub fn empty(training: &Training) -> Result<Self> {
         let (x, sample) = (training.problem()?.x(), training.sample()?);
         let mut ones = vec![0.0; sample.rows.len()];
         sample.gather(x, &[x.columns() + 1], 1, &mut ones);

@@ -127,12 +127,7 @@ impl Question {
         };
         match &self.sum {
             Sum::Products => {
-                let mut sums = DMatrix::zeros(count, sample.columns());
-                self.projection.each_block(design, sample, |block, values| {
-                    sums += design.correlate(block, 0..sample.columns(), &values)?;
-                    Ok(())
-                })?;
-                Ok(sums / weight)
+                Ok(design.round_trip(sample, columns, factors, &|_, _| Ok(Vec::new()))?.0 / weight)
             }
             Sum::Losses => {
                 let mut sums = DMatrix::zeros(2, count);

@@ -1,5 +1,6 @@
 //! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
 
+use super::newton::inner;
 use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_each, dots};
 use crate::vectorized;
 
@@ -49,46 +50,82 @@ impl Residual {
     }
 }
 
+impl Column {
+    /// values · vector.
+    #[inline(always)]
+    pub fn dot<S: Simd>(&self, simd: S, vector: &[f64]) -> f64 {
+        let Some(positions) = &self.positions else {
+            return dot(simd, &self.values, vector);
+        };
+        let ((at, last_at), (values, last)) = (positions.as_chunks::<4>(), self.values.as_chunks::<4>());
+        let mut sums = [0.0; 4];
+        for (at, values) in at.iter().zip(values) {
+            for lane in 0..4 {
+                sums[lane] += values[lane] * vector[at[lane] as usize];
+            }
+        }
+        for (&at, value) in last_at.iter().zip(last) {
+            sums[0] += value * vector[at as usize];
+        }
+        (sums[0] + sums[1]) + (sums[2] + sums[3])
+    }
+
+    /// vector += factor · values.
+    #[inline(always)]
+    pub fn add<S: Simd>(&self, simd: S, factor: f64, vector: &mut [f64]) {
+        match self.positions {
+            None => add_scaled(simd, vector, [factor], [&self.values]),
+            Some(_) => self.each(|row, value| vector[row] += factor * value),
+        }
+    }
+
+    /// Visits (row, value).
+    #[inline(always)]
+    pub fn each(&self, mut visit: impl FnMut(usize, f64)) {
+        match &self.positions {
+            None => self.values.iter().enumerate().for_each(|(row, &value)| visit(row, value)),
+            Some(positions) => {
+                positions.iter().zip(&*self.values).for_each(|(&row, &value)| visit(row as usize, value))
+            }
+        }
+    }
+
+    /// Σ weights · values², with `room` to work in.
+    pub fn weighted_square(&self, weights: &[f64], room: &mut Vec<f64>) -> f64 {
+        room.clear();
+        match &self.positions {
+            None => room.extend(self.values.iter().zip(weights).map(|(value, weight)| value * weight)),
+            Some(_) => self.each(|row, value| room.push(value * weights[row])),
+        }
+        inner(&self.values, room)
+    }
+}
+
 impl Columns {
     /// z_j · residual.
     #[inline(always)]
     pub fn dot<S: Simd>(&self, simd: S, j: usize, residual: &Residual) -> f64 {
-        let column = &self.columns[j];
-        let product = match &column.positions {
-            None => dot(simd, &column.values, &residual.values),
-            Some(positions) => {
-                let ((at, last_at), (values, last)) =
-                    (positions.as_chunks::<4>(), column.values.as_chunks::<4>());
-                let mut sums = [0.0; 4];
-                for (at, values) in at.iter().zip(values) {
-                    for lane in 0..4 {
-                        sums[lane] += values[lane] * residual.values[at[lane] as usize];
-                    }
-                }
-                for (&at, value) in last_at.iter().zip(last) {
-                    sums[0] += value * residual.values[at as usize];
-                }
-                (sums[0] + sums[1]) + (sums[2] + sums[3])
-            }
-        };
-        product - column.centre * residual.centre
+        self.columns[j].dot(simd, &residual.values) - self.columns[j].centre * residual.centre
     }
 
     /// residual += factor · z_j.
     #[inline(always)]
     pub fn add<S: Simd>(&self, simd: S, j: usize, factor: f64, residual: &mut Residual) {
-        let column = &self.columns[j];
-        match &column.positions {
-            None => add_scaled(simd, &mut residual.values, [factor], [&column.values]),
-            Some(positions) => {
-                let values = &mut residual.values[..];
-                positions
-                    .iter()
-                    .zip(&*column.values)
-                    .for_each(|(&at, value)| values[at as usize] += factor * value);
-            }
-        }
-        residual.centre += factor * column.centre;
+        self.columns[j].add(simd, factor, &mut residual.values);
+        residual.centre += factor * self.columns[j].centre;
+    }
+
+    /// Zβ.
+    pub(crate) fn combine(&self, beta: &[f64]) -> Vec<f64> {
+        let negated: Vec<f64> = beta.iter().map(|beta| -beta).collect();
+        self.subtract(&vec![0.0; self.ones.len()], &negated).into_values(self)
+    }
+
+    /// Appends Zᵀ · vector and then e · vector to `out`, for a vector that need not be centred.
+    pub(crate) fn extend_with_products(&self, vector: &[f64], out: &mut Vec<f64>) {
+        let residual = Residual { values: vector.to_vec(), centre: inner(vector, &self.ones) };
+        out.extend(self.correlate(std::slice::from_ref(&residual)).concat());
+        out.push(residual.centre);
     }
 
     /// out[i] = z_{which[i]} · residual.
@@ -137,7 +174,7 @@ impl Columns {
         vectorized!(|simd, columns: &'a Columns, residuals: &'a [Residual]| -> Vec<Vec<f64>> {
             let all: Vec<usize> = (0..columns.columns.len()).collect();
             let mut out = vec![vec![0.0; all.len()]; residuals.len()];
-            if columns.sparse {
+            if columns.sparse || residuals.len() == 1 {
                 for (out, residual) in out.iter_mut().zip(residuals) {
                     columns.dot_each(simd, &all, residual, out);
                 }

@@ -1,4 +1,4 @@
-//! Products with G, in either of its forms.
+//! Products with G, in any of its forms.
 
 use super::columns::Residual;
 use crate::backend::Curvature;
@@ -10,6 +10,7 @@ use crate::vectorized;
 pub(crate) struct Workspace {
     dense: Vec<f64>,
     residual: Residual,
+    vectors: Vec<Vec<f64>>,
 }
 
 impl Curvature<'_> {
@@ -32,7 +33,7 @@ impl Curvature<'_> {
                      rows: &'a [usize],
                      columns: &'a [usize],
                      values: &'a [f64],
-                     out: &'a mut [f64],
+                     out: &'a mut Vec<f64>,
                      room: &'a mut Workspace|
          -> () {
             match curvature {
@@ -55,6 +56,11 @@ impl Curvature<'_> {
                     room.residual.clear(data);
                     data.add_each(simd, columns, values, &mut room.residual);
                     data.dot_each(simd, rows, &room.residual, out);
+                }
+                Curvature::Weighted(weighted) => {
+                    room.vectors.resize(room.vectors.len().max(1), Vec::new());
+                    weighted.combine(simd, columns, values, [&mut room.vectors[0], &mut room.dense]);
+                    weighted.dot_each(simd, rows, &room.vectors[..1], std::slice::from_mut(out));
                 }
             }
         })
@@ -85,6 +91,13 @@ impl Curvature<'_> {
             }
             Curvature::Columns(data) => {
                 data.dense_block(simd, rows, |c| &data.columns[columns[c]].values, out)
+            }
+            Curvature::Weighted(weighted) => {
+                room.vectors.resize(room.vectors.len().max(columns.len()), Vec::new());
+                for (vector, &c) in room.vectors.iter_mut().zip(columns) {
+                    weighted.combine(simd, &[c], &[1.0], [vector, &mut room.dense]);
+                }
+                weighted.dot_each(simd, rows, &room.vectors[..columns.len()], out);
             }
         }
     }

@@ -4,6 +4,7 @@
 //! minimise  ½ βᵀGβ − cᵀβ + Σ_j (l1 · lasso_j · |β_j| + l2 · ridge_j · β_j²/2)   for lower ≤ β ≤ upper
 //! ```
 
+pub(crate) mod blocks;
 pub(crate) mod columns;
 pub(crate) mod curvature;
 mod factor;
@@ -11,3 +12,4 @@ pub(crate) mod newton;
 pub(crate) mod penalty;
 pub(crate) mod solver;
 mod step;
+pub(crate) mod weighted;

@@ -1,5 +1,10 @@
 //! The penalty on one coefficient, and all that the solvers need to know of it.
 
+use super::blocks::length;
+
+/// Keeps a penalty's weight small enough that the product of two stays finite.
+pub(crate) const HEAVIEST: f64 = 1e150;
+
 /// The weights of the two penalties. Every convention for λ and α is a conversion to this pair.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Strength {
@@ -53,6 +58,30 @@ impl Term {
         } else {
             0.0
         }
+    }
+
+    /// The violation of the optimality conditions by a block of coefficients that is penalised by its length.
+    pub(crate) fn block_pull(
+        &self,
+        beta: impl Iterator<Item = f64> + Clone,
+        gradient: impl Iterator<Item = f64>,
+        strength: Strength,
+    ) -> f64 {
+        match length(beta.clone()) {
+            _ if self.is_absent() => 0.0,
+            0.0 => (length(gradient) - strength.l1 * self.lasso).max(0.0),
+            size => length(
+                gradient.zip(beta).map(|(g, beta)| g - self.slope(size, 1.0, strength) * (beta / size)),
+            ),
+        }
+    }
+
+    /// The same term for a coefficient that is `scale` times as large.
+    #[inline]
+    pub(crate) fn scaled(self, scale: f64) -> Self {
+        let (lasso, ridge) =
+            ((self.lasso / scale).min(HEAVIEST), (self.ridge / (scale * scale)).min(HEAVIEST));
+        Self { lasso, ridge, lower: self.lower * scale, upper: self.upper * scale }
     }
 
     /// The slope of the penalty at β, on the `side` (±1) of zero.

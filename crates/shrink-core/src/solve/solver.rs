@@ -21,8 +21,8 @@ pub(crate) struct Task<'a> {
     pub strength: Strength,
     /// The largest violation of the optimality conditions to leave.
     pub residual: f64,
-    /// The largest error to leave in a coefficient, relative to the largest of them.
-    pub precision: f64,
+    /// The largest error to leave in a coefficient, relative to the largest of them, if that matters.
+    pub precision: Option<f64>,
     /// Whether the point is already close, and only a fresh factor can improve it.
     pub refining: bool,
     /// Whether a factor of so many columns fits in memory.
@@ -139,7 +139,7 @@ impl Solver {
         // Conjugate gradients fail on dependent columns. Descent does not mind them, and a factor can name them.
         for sweeps in [64, 1024] {
             if !done && self.newton.is_iterative() {
-                self.descend(task, task.precision, sweeps)?;
+                self.descend(task, task.precision.unwrap_or(1e-6), sweeps)?;
                 done = self.rounds(task, true);
             }
         }
@@ -157,7 +157,10 @@ impl Solver {
     }
 
     fn goal(&self, task: Task) -> Goal {
-        goal(task.residual, task.precision, &self.linear, &self.beta, &self.gradient)
+        match task.precision {
+            Some(precision) => goal(task.residual, precision, &self.linear, &self.beta, &self.gradient),
+            None => Goal { noise: noise(&self.linear, &self.beta), residual: task.residual, error: f64::MAX },
+        }
     }
 
     /// Along a piece of the path the gradient is linear in l1, so the last two points tell who enters next.
@@ -384,14 +387,17 @@ pub(crate) fn goal(residual: f64, precision: f64, linear: &[f64], beta: &[f64], 
 
 /// Whether conjugate gradients on the columns themselves would beat a factor with `more` columns.
 fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
-    let Curvature::Columns(columns) = task.curvature else {
-        return false;
-    };
     let size = free.len() + more.len();
-    size > 500
-        && (size > 2 * columns.ones.len()
-            || size * size > 16 * (columns.stored(free) + columns.stored(more))
-            || !(task.fits)(size))
+    let (height, stored) = match task.curvature {
+        Curvature::Columns(columns) if size > 500 => {
+            (columns.ones.len(), columns.stored(free) + columns.stored(more))
+        }
+        Curvature::Weighted(columns) if size > 500 => {
+            (columns.height(), columns.stored(free) + columns.stored(more))
+        }
+        _ => return false,
+    };
+    size > 2 * height || size * size > 16 * stored || !(task.fits)(size)
 }
 
 pub(crate) fn retain_marked<T>(values: &mut Vec<T>, keep: &[bool]) {

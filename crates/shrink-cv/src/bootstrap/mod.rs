@@ -7,8 +7,9 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use shrink_core::driver::{Batch, Data, Engine, Job, Settings, Training, lock};
-use shrink_core::{Backend, Error, Linear, Problem, Result};
+use shrink_core::{Backend, Error, Family, Linear, Problem, Result};
 
+use self::resampling::MAX_REPLICATES;
 pub use self::resampling::Resampling;
 use self::summary::summarise;
 pub use self::summary::{Bootstrap, PredictionError};
@@ -19,7 +20,7 @@ const CELLS: usize = 1 << 22;
 
 /// What the replicates have shown so far. Errors are in units of the response's scale.
 struct Totals {
-    /// For each predictor, its coefficients that were not zero.
+    /// For each predictor of each output, its coefficients that were not zero.
     coefficients: Vec<Vec<f64>>,
     optimism: f64,
     /// For each row that is present, the sum of its squared errors when left out, and how often it was.
@@ -37,6 +38,7 @@ struct Study<'a> {
     /// For each row of x, in units of the response's scale.
     residuals: Vec<f64>,
     weight: f64,
+    family: Family,
 }
 
 pub(crate) fn run(
@@ -46,6 +48,10 @@ pub(crate) fn run(
     resampling: &Resampling,
 ) -> Result<Bootstrap> {
     resampling.check()?;
+    if !resampling.rows && (settings.family != Family::Gaussian || problem.responses() > 1) {
+        let why = "only a single gaussian response has residuals that can be swapped; resample rows";
+        return Err(Error::Unsupported(why.to_owned()));
+    }
     let settings = &Settings { lambdas: Some(vec![lambda]), ..settings.clone() };
     let passes = if resampling.rows { resampling.replicates } else { 1 };
     let (finish, device) = Engine::run_passes(
@@ -66,7 +72,7 @@ pub(crate) fn run(
             let model = fit.models(job)?.remove(0);
             engine.reserve("the replicates", 16 * model.nonzero() as u64 * resampling.replicates as u64)?;
             let mut residuals = vec![0.0; problem.x().rows()];
-            whole.residuals(&fit.solutions, problem.rows(), |rows, block| {
+            whole.residuals_of(&[&model], |rows, block| {
                 rows.iter().zip(block.iter()).for_each(|(&row, &residual)| residuals[row] = residual);
             })?;
             let study = Study {
@@ -77,6 +83,7 @@ pub(crate) fn run(
                 fit,
                 residuals,
                 weight: weight_of(problem, problem.rows()),
+                family: settings.family,
             };
             let totals = study.replicate(model.kkt())?;
             let error = study.prediction_error(&totals)?;
@@ -91,7 +98,12 @@ impl Study<'_> {
     fn replicate(&self, kkt: f64) -> Result<Totals> {
         let (x, count, rows) = (self.problem.x(), self.resampling.replicates, self.resampling.rows);
         let left_out = vec![(0.0, 0); if rows { x.rows() } else { 0 }];
-        let mut totals = Totals { coefficients: vec![Vec::new(); x.columns()], optimism: 0.0, left_out, kkt };
+        let mut totals = Totals {
+            coefficients: vec![Vec::new(); x.columns() * self.engine.outputs()],
+            optimism: 0.0,
+            left_out,
+            kkt,
+        };
         let noise = if rows { Vec::new() } else { self.noise()? };
         let gram = if rows && self.engine.uses_moments() { x.columns().pow(2) } else { 8 * x.columns() };
         let cells = CELLS + x.stored() / 8;
@@ -123,10 +135,26 @@ impl Study<'_> {
         Ok(totals)
     }
 
-    /// How often one replicate draws each row.
+    /// How often one replicate draws each row. One that has lost a class, or every count above 0, is drawn again.
     fn counts(&self, replicate: usize) -> Vec<u32> {
-        let mut counts = vec![0; self.problem.x().rows()];
-        self.resampling.draws(self.problem, replicate).for_each(|row| counts[row] += 1);
+        let (mut counts, y) = (Vec::new(), self.problem.y());
+        for attempt in 0..100 {
+            counts = vec![0; self.problem.x().rows()];
+            self.resampling
+                .draws(self.problem, replicate + attempt * MAX_REPLICATES)
+                .for_each(|row| counts[row] += 1);
+            let drawn =
+                |is: &dyn Fn(f64) -> bool| counts.iter().zip(y).any(|(&count, &y)| count > 0 && is(y));
+            let is_whole = match self.family {
+                Family::Gaussian => true,
+                Family::Poisson => drawn(&|y| y > 0.0),
+                Family::Binomial => drawn(&|y| y > 0.0) && drawn(&|y| y < 1.0),
+                Family::Multinomial => (0..self.engine.outputs()).all(|class| drawn(&|y| y == class as f64)),
+            };
+            if is_whole {
+                break;
+            }
+        }
         counts
     }
 
@@ -173,9 +201,11 @@ impl Study<'_> {
         })?;
         let (fits, kkts): (Vec<Linear>, Vec<f64>) = lock(&fits).drain(..).flatten().unzip();
         totals.kkt = kkts.into_iter().fold(totals.kkt, f64::max);
-        fits.iter()
-            .flat_map(Linear::support)
-            .for_each(|(j, coefficient)| totals.coefficients[j].push(coefficient));
+        for (output, coefficients) in totals.coefficients.chunks_mut(self.problem.x().columns()).enumerate() {
+            fits.iter().for_each(|fit| {
+                fit.output(output).support().for_each(|(j, value)| coefficients[j].push(value))
+            });
+        }
         Ok(fits)
     }
 

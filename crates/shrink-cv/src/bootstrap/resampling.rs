@@ -5,7 +5,7 @@ use shrink_core::{Error, Problem, Result};
 
 use crate::partition::generator;
 
-const MAX_REPLICATES: usize = 1_000_000;
+pub(super) const MAX_REPLICATES: usize = 1_000_000;
 
 /// The kind of bootstrap, and its size. A seed gives the same result at any number of threads.
 #[derive(Clone, Copy, Debug, PartialEq)]

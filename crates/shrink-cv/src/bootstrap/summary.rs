@@ -6,7 +6,7 @@ use shrink_core::{Device, Model};
 
 use super::{Resampling, Totals};
 
-/// How a model's coefficients vary over the replicates. The lists have an entry for each predictor.
+/// How a model's coefficients vary over the replicates. The lists have an entry for each coefficient.
 ///
 /// The intervals describe the shrunken estimator at this λ. They are centred near its own expectation, which
 /// shrinkage has moved towards zero, so they are not confidence intervals for the true coefficients.
@@ -35,7 +35,7 @@ pub struct Bootstrap {
     pub device: Device,
 }
 
-/// Bootstrap estimates of a model's mean squared error of prediction.
+/// Bootstrap estimates of a model's mean squared error of prediction or, for other families, its mean deviance.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PredictionError {

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 use shrink_core::backend::{self, Work};
-use shrink_core::driver::{Data, Engine, Settings, Training};
+use shrink_core::driver::{Data, Engine, Settings, Training, one_response};
 use shrink_core::{Backend, Device, Error, Precision, Result};
 use shrink_cv::Validation;
 use shrink_cv::candidates::{Errors, validate};
@@ -24,11 +24,13 @@ impl Job<'_> {
         bytes: u64,
         work: impl Fn(&Training, &Components) -> Result<T>,
     ) -> Result<(T, Device)> {
+        self.training(bytes, |whole| work(whole, &Components::of(whole)?))
+    }
+
+    /// Likewise, for `work` that decomposes the rows itself.
+    pub fn training<T>(self, bytes: u64, work: impl Fn(&Training) -> Result<T>) -> Result<(T, Device)> {
         self.run(bytes, |backend| {
-            Engine::run(self.data, self.settings, backend, 1, |engine| {
-                let whole = engine.whole()?;
-                work(&whole, &Components::of(&whole)?)
-            })
+            Engine::run(self.data, self.settings, backend, 1, |engine| work(&engine.whole()?))
         })
     }
 
@@ -57,10 +59,11 @@ impl Job<'_> {
 
     /// Checks the memory, and runs `job` on a backend with 64 bits: eigenvectors cannot be had from products in 32.
     fn run<T>(self, bytes: u64, job: impl Fn(&dyn Backend) -> Result<(T, Device)>) -> Result<(T, Device)> {
+        one_response(self.data)?;
         let predictors = self.data.predictors();
         let rows = self.data.rows().unwrap_or(predictors);
         let sparse = !matches!(self.data, Data::Rows(problem) if problem.x().dense().is_some());
-        let work = Work { rows, predictors, sparse, grams: 1, paths: 1, lambdas: 1 };
+        let work = Work { rows, predictors, sparse, iterates: false, grams: 1, paths: 1, lambdas: 1 };
         let size = rows.min(predictors) as u64;
         let decomposition = 32 * size * (2 * size + rows.max(predictors).min(HEIGHT) as u64);
         let ((result, inner), outer) = backend::run(self.backend, &work, |backend| {

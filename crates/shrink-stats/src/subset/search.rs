@@ -1,7 +1,7 @@
 //! Runs a selection on all rows, and on the training rows of each fold.
 
 use nalgebra::DMatrix;
-use shrink_core::driver::{Data, Engine, Settings, Solutions, Training};
+use shrink_core::driver::{Data, Engine, Settings, Solutions, Training, one_response};
 use shrink_core::{Backend, Error, Precision, Problem, Result};
 use shrink_cv::Validation;
 use shrink_cv::candidates::validate;
@@ -26,6 +26,7 @@ pub(super) struct Search {
 impl Search {
     pub fn fit(&self, problem: &Problem, (settings, backend): Parts) -> Result<Subsets> {
         self.check()?;
+        one_response(Data::Rows(problem))?;
         let ((sizes, absent), device) = Engine::run(Data::Rows(problem), settings, backend, 1, |engine| {
             let whole = engine.whole()?;
             let (n, varying) = (whole.count(), varying(&whole));

@@ -1,0 +1,261 @@
+//! The loss of some coefficients on a training set's rows, with its gradient and curvature.
+//!
+//! Coefficients are those of every column and then the intercept, for one output after another.
+
+use nalgebra::DMatrix;
+
+use super::super::Training;
+use crate::Result;
+use crate::backend::{Columns, Sample};
+use crate::family::{Loss, Rows};
+use crate::linalg::{self, column};
+use crate::pass::Projection;
+use crate::solve::newton::inner;
+use crate::solve::weighted::Curvatures;
+
+/// Coefficients, and what the rows say of them.
+#[derive(Clone, Debug)]
+pub(super) struct Point {
+    pub beta: Vec<f64>,
+    /// Zᵀ(y − μ), which points downhill.
+    pub gradient: Vec<f64>,
+    pub loss: f64,
+    /// The mean of the rows' variances.
+    pub variance: f64,
+    /// √w · (y − μ), on a working set.
+    pub residuals: Vec<f64>,
+}
+
+/// What some rows bring besides their predictors.
+struct Observed {
+    y: Vec<f64>,
+    offsets: Vec<f64>,
+    shares: Vec<f64>,
+}
+
+/// A training set's loss, on all its predictors or on a working set.
+pub(super) struct Objective<'a> {
+    pub training: &'a Training<'a>,
+    pub columns: Option<&'a Columns>,
+    loss: &'a dyn Loss,
+    /// All the rows, for a working set.
+    observed: Option<Observed>,
+    /// For squares, the point 0, from which the Gram matrix gives any other.
+    origin: Option<Point>,
+}
+
+impl<'a> Objective<'a> {
+    pub fn new(training: &'a Training<'a>, columns: Option<&'a Columns>) -> Result<Self> {
+        let loss = training.engine.loss.ok_or_else(super::super::no_rows)?;
+        let mut objective = Self { training, columns, loss, observed: None, origin: None };
+        if columns.is_some() {
+            objective.observed = Some(objective.observe(training.rows.get())?);
+        }
+        Ok(objective)
+    }
+
+    /// Takes squares from the Gram matrix from now on.
+    pub fn use_gram(&mut self) -> Result<()> {
+        self.origin = self.evaluate(vec![vec![0.0; self.stride() * self.training.engine.outputs]])?.pop();
+        Ok(())
+    }
+
+    /// The coefficients of one output.
+    pub fn stride(&self) -> usize {
+        1 + self.columns.map_or(self.training.linear.len(), |columns| columns.columns.len())
+    }
+
+    pub fn escape(&self) -> &'static str {
+        self.loss.escape()
+    }
+
+    fn observe(&self, rows: &[usize]) -> Result<Observed> {
+        let (training, problem) = (self.training, self.training.problem()?);
+        let shares = rows.iter().map(|&row| problem.weight(row) / training.weight).collect();
+        let (mut y, offsets) = (problem.y_of(rows), problem.offsets_of(rows, training.engine.outputs));
+        if !training.engine.is_grouped() {
+            return Ok(Observed { y, offsets, shares });
+        }
+        y.iter_mut().zip(offsets).for_each(|(y, offset)| *y -= offset);
+        let scale = training.response_scale().recip();
+        for (y, centre) in y.chunks_mut(rows.len()).zip(&training.baseline.centres) {
+            y.iter_mut().for_each(|y| *y = (*y - centre) * scale);
+        }
+        Ok(Observed { y, offsets: Vec::new(), shares })
+    }
+
+    /// Turns one point's links into y − μ, and gives its mean loss and variance. `room` is left with its spreads.
+    fn judge(
+        &self,
+        observed: &Observed,
+        links: &mut [f64],
+        [losses, spreads]: &mut [Vec<f64>; 2],
+    ) -> [f64; 2] {
+        let Observed { y, offsets, shares } = observed;
+        links.iter_mut().zip(offsets).for_each(|(link, offset)| *link += offset);
+        losses.resize(shares.len(), 0.0);
+        spreads.resize(links.len(), 0.0);
+        self.loss.evaluate(Rows { y, links, losses, spreads });
+        let loss = inner(losses, shares);
+        if links.len() == shares.len() {
+            return [loss, inner(spreads, shares)];
+        }
+        losses.fill(0.0);
+        for means in spreads.chunks(shares.len()) {
+            losses.iter_mut().zip(means).for_each(|(sum, mean)| *sum += mean * (1.0 - mean));
+        }
+        [loss, inner(losses, shares)]
+    }
+
+    /// Evaluates several points in one pass.
+    pub fn evaluate(&self, all: Vec<Vec<f64>>) -> Result<Vec<Point>> {
+        match (
+            self.columns.zip(self.observed.as_ref()),
+            self.origin.as_ref().zip(self.training.gram.as_ref()),
+        ) {
+            (Some((columns, observed)), _) => {
+                Ok(all.into_iter().map(|beta| self.on_set(columns, observed, beta)).collect())
+            }
+            (_, Some((origin, gram))) => {
+                Ok(all.into_iter().map(|beta| from_origin(origin, gram, beta)).collect())
+            }
+            _ => self.on_all(all),
+        }
+    }
+
+    fn on_set(&self, columns: &Columns, observed: &Observed, beta: Vec<f64>) -> Point {
+        let mut residuals = self.links_on(columns, &beta);
+        let [loss, variance] = self.judge(observed, &mut residuals, &mut Default::default());
+        let mut gradient = Vec::with_capacity(beta.len());
+        for residuals in residuals.chunks_mut(columns.ones.len()) {
+            residuals.iter_mut().zip(&columns.ones).for_each(|(residual, root)| *residual *= root);
+            columns.extend_with_products(residuals, &mut gradient);
+        }
+        Point { beta, gradient, loss, variance, residuals }
+    }
+
+    fn on_all(&self, all: Vec<Vec<f64>>) -> Result<Vec<Point>> {
+        let (training, outputs) = (self.training, self.training.engine.outputs);
+        let respond = |rows: &[usize], links: &mut [f64]| {
+            let (observed, mut room, mut sums) = (self.observe(rows)?, Default::default(), Vec::new());
+            for links in links.chunks_mut(outputs * rows.len()) {
+                sums.extend(self.judge(&observed, links, &mut room));
+                for residuals in links.chunks_mut(rows.len()) {
+                    residuals
+                        .iter_mut()
+                        .zip(&observed.shares)
+                        .for_each(|(residual, share)| *residual *= share);
+                }
+            }
+            Ok(sums)
+        };
+        let (Projection { columns, factors }, sample) = (self.projection(&all.concat()), self.unweighted()?);
+        let (products, sums) = training.engine.rows()?.1.round_trip(sample, &columns, &factors, &respond)?;
+        let slopes = training.standardized(&products);
+        let point = |(i, (beta, sums)): (usize, (Vec<f64>, &[f64]))| {
+            let of_output =
+                |c: usize| column(&slopes, c).iter().copied().chain([products[(c, products.ncols() - 1)]]);
+            let gradient = (i * outputs..(i + 1) * outputs).flat_map(of_output).collect();
+            Point { beta, gradient, loss: sums[0], variance: sums[1], residuals: Vec::new() }
+        };
+        Ok(all.into_iter().zip(sums.chunks(2)).enumerate().map(point).collect())
+    }
+
+    fn unweighted(&self) -> Result<Sample<'a>> {
+        Ok(Sample { roots: None, ..self.training.sample()? })
+    }
+
+    /// The links, offsets aside, of one output after another.
+    fn projection(&self, beta: &[f64]) -> Projection {
+        self.training.projection(&super::solutions(beta, self.stride(), 1, |j| j), 0.0)
+    }
+
+    fn links_on(&self, columns: &Columns, beta: &[f64]) -> Vec<f64> {
+        let mut links = Vec::new();
+        for (intercept, slopes) in beta.chunks(self.stride()).filter_map(<[f64]>::split_last) {
+            links.extend(
+                columns.combine(slopes).iter().zip(&columns.ones).map(|(sum, root)| intercept + sum / root),
+            );
+        }
+        links
+    }
+
+    /// Every row's links, offsets aside.
+    pub fn links(&self, beta: &[f64]) -> Result<Vec<f64>> {
+        if let Some(columns) = self.columns {
+            return Ok(self.links_on(columns, beta));
+        }
+        let Projection { columns, factors } = self.projection(beta);
+        Ok(self.training.engine.rows()?.1.combine(self.unweighted()?, &columns, &factors)?.data.into())
+    }
+
+    /// Every row's curvature.
+    pub fn curvatures(&self, beta: &[f64]) -> Result<Curvatures> {
+        let (mut links, mut room) = (self.links(beta)?, Default::default());
+        match &self.observed {
+            Some(observed) => self.judge(observed, &mut links, &mut room),
+            None => self.judge(&self.observe(self.training.rows.get())?, &mut links, &mut room),
+        };
+        let [_, spreads] = room;
+        Ok(Curvatures::new(self.training.count, spreads))
+    }
+
+    /// The Hessian on all predictors.
+    ///
+    /// For classes, the block of k and l is −[Z 1]ᵀ diag(w μ_k μ_l) [Z 1], and a row of blocks adds up to zero.
+    pub fn hessian(&self, Curvatures { variances, means, .. }: &Curvatures) -> Result<DMatrix<f64>> {
+        let (n, stride, outputs) = (self.training.count, self.stride(), self.training.engine.outputs);
+        if outputs == 1 {
+            return self.gram(|at| variances[at]);
+        }
+        let mut hessian = linalg::zeros(outputs * stride, outputs * stride);
+        for (k, l) in (0..outputs).flat_map(|k| (0..k).map(move |l| (k, l))) {
+            let gram = self.gram(|at| means[k * n + at] * means[l * n + at])?;
+            for (a, b, sign) in [(k, k, 1.0), (l, l, 1.0), (k, l, -1.0), (l, k, -1.0)] {
+                let mut block = hessian.view_mut((a * stride, b * stride), (stride, stride));
+                block.zip_apply(&gram, |cell, gram| *cell += sign * gram);
+            }
+        }
+        Ok(hessian)
+    }
+
+    /// [Z 1]ᵀ diag(w · spread) [Z 1], on the backend.
+    fn gram(&self, spread: impl Fn(usize) -> f64) -> Result<DMatrix<f64>> {
+        let (training, (problem, sample)) =
+            (self.training, (self.training.problem()?, self.training.sample()?));
+        training.engine.advance(0)?;
+        // Weights of at most 1 stay within the range of a device that multiplies in 32 bits.
+        let top = (0..training.count).map(&spread).fold(f64::MIN_POSITIVE, f64::max);
+        let mut roots = vec![0.0; problem.x().rows()];
+        for (at, &row) in sample.rows.iter().enumerate() {
+            roots[row] = (problem.weight(row) * spread(at) / top).max(1e-100).sqrt();
+        }
+        let products = training.engine.rows()?.1.gram(&[Sample { roots: Some(&roots), ..sample }])?.remove(0);
+        let (p, scale) = (training.linear.len(), top / training.weight);
+        // Each column of [Z 1] is gain · (u − centre · 1).
+        let part = |j: usize| match training.norm[j] {
+            _ if j == p => (p + 1, 1.0, 0.0),
+            0.0 => (p + 1, 0.0, 0.0),
+            norm => (j, norm.recip(), training.centre[j]),
+        };
+        let (parts, ones): (Vec<_>, _) = ((0..=p).map(part).collect(), column(&products, p + 1));
+        Ok(DMatrix::from_fn(p + 1, p + 1, |a, b| {
+            let ((i, gain_i, centre_i), (j, gain_j, centre_j)) = (parts[a], parts[b]);
+            let centred = products[(i, j)] - (centre_i * ones[j] + centre_j * ones[i])
+                + centre_i * centre_j * ones[p + 1];
+            centred * (gain_i * gain_j) * scale
+        }))
+    }
+}
+
+/// gradient = C − GB, and loss = loss(0) − ½ B · (C + gradient).
+fn from_origin(origin: &Point, gram: &DMatrix<f64>, beta: Vec<f64>) -> Point {
+    let (p, mut gradient) = (gram.nrows(), origin.gradient.clone());
+    let solutions = super::solutions(&beta, p + 1, 1, |j| j);
+    let products = linalg::product_of_columns(gram, &solutions.columns, &solutions.beta);
+    for (gradient, products) in gradient.chunks_mut(p + 1).zip(products.as_slice().chunks(p)) {
+        gradient.iter_mut().zip(products).for_each(|(gradient, product)| *gradient -= product);
+    }
+    let loss = origin.loss - (inner(&beta, &origin.gradient) + inner(&beta, &gradient)) / 2.0;
+    Point { beta, gradient, loss, variance: origin.variance, residuals: Vec::new() }
+}

@@ -1,0 +1,132 @@
+//! The quadratic model of a loss, whose penalised minimum the least-squares solvers find.
+
+use nalgebra::DMatrix;
+
+use super::objective::{Objective, Point};
+use super::penalty::Penalty;
+use crate::Result;
+use crate::backend::{Curvature, Term, Weighted};
+use crate::simd::largest;
+use crate::solve::blocks::Blocks;
+use crate::solve::newton::inner;
+use crate::solve::solver::{Solver, Task};
+
+/// The curvature at one point. It serves the points nearby too, since only their gradients decide where they end.
+pub(super) struct Quadratic<'a> {
+    objective: &'a Objective<'a>,
+    form: Form<'a>,
+    /// The roots of the Hessian's diagonal, by which the solver's coefficients are larger.
+    scales: Vec<f64>,
+    /// That of the point.
+    pub variance: f64,
+    solver: Solver,
+}
+
+enum Form<'a> {
+    Gram(DMatrix<f64>),
+    Weighted(Weighted<'a>),
+    /// Several responses, whose curvature is the same everywhere.
+    Blocks(Blocks<'a>),
+}
+
+impl<'a> Quadratic<'a> {
+    pub fn at(objective: &'a Objective<'a>, point: &Point) -> Result<Self> {
+        let (training, mut scales, mut solver) = (objective.training, Vec::new(), Solver::default());
+        let form = match (objective.columns, &training.gram) {
+            (Some(columns), _) if training.engine.is_grouped() => {
+                Form::Blocks(Blocks::new(Curvature::Columns(columns), objective.stride() - 1))
+            }
+            (None, Some(gram)) if training.engine.is_grouped() => {
+                Form::Blocks(Blocks::new(Curvature::Gram(gram), gram.nrows()))
+            }
+            (Some(columns), _) => {
+                let weighted = Weighted::new(columns, objective.curvatures(&point.beta)?);
+                scales.extend(weighted.inverse.iter().map(|inverse| inverse.recip()));
+                Form::Weighted(weighted)
+            }
+            (None, _) => {
+                let mut hessian = objective.hessian(&objective.curvatures(&point.beta)?)?;
+                // A diagonal entry that has cancelled is only known to be small.
+                let floor = (f64::EPSILON * point.variance).max(1e-200);
+                scales.extend(hessian.diagonal().iter().map(|cell| cell.max(floor).sqrt()));
+                for (j, column) in hessian.as_mut_slice().chunks_mut(scales.len()).enumerate() {
+                    column.iter_mut().zip(&scales).for_each(|(cell, scale)| *cell /= scale * scales[j]);
+                    column[j] = 1.0;
+                }
+                Form::Gram(hessian)
+            }
+        };
+        scales.iter().for_each(|_| solver.push(Term::PLAIN, 0.0));
+        Ok(Self { objective, form, scales, variance: point.variance, solver })
+    }
+
+    /// The minimum of the model that has this `gradient` at `beta`, with the curvature multiplied by `ratio`.
+    pub fn minimum(
+        &mut self,
+        penalty: &Penalty,
+        (beta, gradient): (&[f64], &[f64]),
+        ratio: f64,
+    ) -> Result<Vec<f64>> {
+        let (engine, stride) = (self.objective.training.engine, self.objective.stride());
+        let curvature = match &mut self.form {
+            Form::Gram(hessian) => Curvature::Gram(hessian),
+            Form::Weighted(weighted) => Curvature::Weighted(weighted),
+            Form::Blocks(blocks) => {
+                let slopes = |all: &[f64]| {
+                    DMatrix::from_column_slice(stride, engine.outputs, all).remove_row(stride - 1)
+                };
+                let (mut beta, terms) = (slopes(beta), &penalty.terms[..stride - 1]);
+                let reserve =
+                    |cells: usize| engine.reserve("the products of the predictors in use", 8 * cells as u64);
+                blocks.solve((terms, penalty.strength), &mut beta, slopes(gradient), &reserve)?;
+                return Ok(beta.insert_row(stride - 1, 0.0).data.into());
+            }
+        };
+        // The columns of a weighted working set are not centred, so their centres move into the intercept.
+        let centres: Vec<f64> =
+            self.objective.columns.iter().flat_map(|set| &set.columns).map(|column| column.centre).collect();
+        let (mut beta, mut gradient) = (beta.to_vec(), gradient.to_vec());
+        for (beta, gradient) in beta.chunks_mut(stride).zip(gradient.chunks_mut(stride)) {
+            beta[stride - 1] -= inner(&centres, beta);
+            let of_intercept = gradient[stride - 1];
+            gradient
+                .iter_mut()
+                .zip(&centres)
+                .for_each(|(gradient, centre)| *gradient += centre * of_intercept);
+        }
+        let (root, mut pull) = (ratio.sqrt(), 0f64);
+        let (start, solver, scales) = (beta.clone(), &mut self.solver, &self.scales);
+        for (c, scale) in scales.iter().map(|scale| scale * root).enumerate() {
+            solver.terms[c] = penalty.solved_term(c, start[c]).scaled(scale);
+            beta[c] = (beta[c] * scale).clamp(solver.terms[c].lower, solver.terms[c].upper);
+            gradient[c] /= scale;
+            pull = pull.max(solver.terms[c].pull(beta[c], gradient[c], penalty.strength).abs());
+        }
+        solver.move_to(curvature, &beta, Some(&gradient));
+        solver.solve(Task {
+            curvature,
+            backend: engine.backend,
+            strength: penalty.strength,
+            // The model is itself only an approximation.
+            residual: 3e-3 * pull,
+            precision: None,
+            refining: false,
+            fits: &|columns| engine.budget.fits(8 * (columns as u64).pow(2)),
+        })?;
+        let unscaled = |c: usize| {
+            let (term, scaled) = (penalty.solved_term(c, start[c]), solver.terms[c]);
+            match solver.beta[c] {
+                beta if beta <= scaled.lower => term.lower,
+                beta if beta >= scaled.upper => term.upper,
+                beta => (beta / (scales[c] * root)).clamp(term.lower, term.upper),
+            }
+        };
+        let mut minimum: Vec<f64> = (0..scales.len()).map(unscaled).collect();
+        minimum.chunks_mut(stride).for_each(|beta| beta[stride - 1] += inner(&centres, beta));
+        Ok(if (largest(&minimum) + minimum.iter().sum::<f64>()).is_finite() {
+            minimum
+        } else {
+            penalty.clamped(start)
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! U·B and then Rᵀ·U for a dense matrix, reading each block of it once.
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+use shrink_core::backend::{Respond, Sample};
+use shrink_core::linalg::{self, accumulate, add_product, ranges, view};
+use shrink_core::simd::Aligned;
+use shrink_core::{Matrix, Result};
+
+/// With more columns, a block of rows no longer stays in the cache between the two products.
+pub const WIDEST: usize = 4096;
+
+/// The cells of a block, and the most parts whose sums are kept apart.
+const CELLS: usize = 48 << 10;
+const PARTS: usize = 64;
+
+pub fn fused(
+    x: &Matrix,
+    sample: Sample,
+    (columns, coefficients): (&[usize], &DMatrix<f64>),
+    respond: &Respond,
+) -> Result<(DMatrix<f64>, Vec<f64>)> {
+    let (n, size, count) = (sample.rows.len(), sample.columns(), coefficients.ncols());
+    let by_column = x.dense().is_some_and(|dense| dense.row_step == 1);
+    // Where a block lies column after column, those in use go first, and the first product skips the rest.
+    let mut rest: Vec<usize> = (0..size).collect();
+    rest.retain(|j| columns.binary_search(j).is_err());
+    let all: Vec<usize> = if by_column { [columns, &rest].concat() } else { (0..size).collect() };
+    let mut factors = coefficients.clone();
+    if !by_column {
+        factors = DMatrix::zeros(size, count);
+        columns.iter().enumerate().for_each(|(at, &j)| factors.set_row(j, &coefficients.row(at)));
+    }
+    let height = (CELLS / size).clamp(64, 1024) / 8 * 8;
+    let blocks = n.div_ceil(height).div_ceil(PARTS.min(1 + (1 << 21) / (size * count))).max(4);
+    let part = |scratch: &mut Aligned, rows: std::ops::Range<usize>| {
+        let (mut products, mut sums) = (DMatrix::zeros(size, count), Vec::new());
+        for block in ranges(rows, height).map(|rows| sample.slice(rows)) {
+            let (height, width) = (block.rows.len(), size.next_multiple_of(4));
+            let cells = scratch.room(width * height);
+            let cells = if by_column {
+                block.gather(x, columns, 1, cells);
+                block.gather(x, &rest, 1, &mut cells[columns.len() * height..]);
+                linalg::row_major(&cells[..size * height], size, height).transpose()
+            } else {
+                block.gather(x, &all, width, cells);
+                linalg::row_major(cells, height, width).subcols(0, size)
+            };
+            let mut residuals = linalg::product(cells.subcols(0, factors.nrows()), view(&factors));
+            accumulate(&mut sums, &respond(block.rows, residuals.as_mut_slice())?);
+            add_product(&mut products, cells.transpose(), view(&residuals));
+        }
+        Ok((products, sums))
+    };
+    let parts: Vec<_> = ranges(0..n, blocks * height).collect();
+    let (mut products, mut sums) = (DMatrix::zeros(count, size), Vec::new());
+    for (own, own_sums) in
+        parts.into_par_iter().map_init(Aligned::default, part).collect::<Result<Vec<_>>>()?
+    {
+        for (at, &j) in all.iter().enumerate() {
+            products.column_mut(j).iter_mut().zip(&own.row(at)).for_each(|(sum, own)| *sum += own);
+        }
+        accumulate(&mut sums, &own_sums);
+    }
+    Ok((products, sums))
+}
