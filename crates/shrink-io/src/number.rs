@@ -52,6 +52,10 @@ pub(crate) struct Number {
 
 impl Number {
     pub fn parse(text: &str) -> Option<Self> {
+        // Of all words, only `inf` and `infinity` need a closer look.
+        if text.starts_with(|c: char| c.is_ascii_alphabetic() && !c.eq_ignore_ascii_case(&'i')) {
+            return None;
+        }
         let (sign, text) = split_sign(text);
         let unit = [text.chars().next()?, text.chars().next_back()?].into_iter().find(|c| UNITS.contains(c));
         let bare = unit.and_then(|unit| text.strip_prefix(unit).or(text.strip_suffix(unit)));

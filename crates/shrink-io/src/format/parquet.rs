@@ -1,6 +1,7 @@
 //! Parquet, read column by column without Arrow.
 
 use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use chrono::{DateTime, NaiveTime};
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
@@ -38,7 +39,8 @@ enum Meaning {
 }
 
 pub(super) fn open<'a>(bytes: &'a Bytes<'a>) -> Result<(Header, Box<dyn Format + 'a>)> {
-    let file = SerializedFileReader::new(bytes.file()?).map_err(|cause| damaged(bytes, cause))?;
+    let file = bytes.file()?;
+    let file = guarded(bytes, || SerializedFileReader::new(file))?;
     let columns = file.metadata().file_metadata().schema_descr().columns();
     // A list is known by its outermost name, and the fields of a structure by their paths.
     let name = |column: &ColumnDescriptor| match column.max_rep_level() {
@@ -53,9 +55,14 @@ pub(super) fn open<'a>(bytes: &'a Bytes<'a>) -> Result<(Header, Box<dyn Format +
     Ok((Header { names, style: Style::Usual, notices: Vec::new() }, Box::new(Parquet { bytes, file })))
 }
 
-fn damaged(bytes: &Bytes<'_>, cause: ParquetError) -> Error {
-    let cause = escaped(&cause.to_string());
-    bytes.refuse(format!("{cause}; write it again, with Snappy, Zstandard, LZ4, gzip or no compression"))
+/// Calls the library, which panics on a few kinds of damage.
+fn guarded<T>(bytes: &Bytes<'_>, call: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
+    let cause = match catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(cause)) => escaped(&cause.to_string()),
+        Err(_) => "it is damaged".into(),
+    };
+    Err(bytes.refuse(format!("{cause}; write it again, with Snappy, Zstandard, LZ4, gzip or no compression")))
 }
 
 impl Format for Parquet<'_> {
@@ -91,7 +98,7 @@ impl Format for Parquet<'_> {
             (left, done) = (left - rows, done + rows as u64);
             Ok(Some(done as f64 / about.num_rows() as f64))
         };
-        Ok(Box::new(move |cells| next(cells).map_err(|cause| damaged(self.bytes, cause))))
+        Ok(Box::new(move |cells| guarded(self.bytes, || next(cells))))
     }
 }
 

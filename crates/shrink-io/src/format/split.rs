@@ -3,7 +3,7 @@
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use memchr::memchr_iter;
 
-use super::digits::{Ends, short_decimal};
+use super::digits::{Ends, decimal};
 use super::{Cells, Mode, Slots};
 use crate::names::decode;
 use crate::number::{may_be_thousands, plain};
@@ -86,18 +86,22 @@ impl Splitter<'_> {
                 let mut end = ends.next();
                 if let Some(&Field { mode: Mode::Numbers(mark), slot, has_decimal, .. }) =
                     self.fields.get(position)
-                    && let Some(value) = match short_decimal(&text[at..], end - at, mark) {
+                    && let Some(value) = match decimal(&text[at..], end - at, mark) {
                         Some((value, is_marked)) => (has_decimal | !is_marked).then_some(value),
                         None if has_decimal => plain(&text[at..end], mark),
                         None => None,
                     }
                 {
                     self.cells.values[slot * stride + row] = value;
-                } else if text[at] == b'"' {
+                } else if text[at] != b'"' {
+                    self.cell(position, &text[at..], end - at);
+                } else if let [b'"', inside @ .., b'"'] = &text[at..end]
+                    && !inside.iter().any(|&byte| byte == b'"')
+                {
+                    self.cell(position, &text[at + 1..], inside.len());
+                } else {
                     end = self.quoted_cell(position, at, stop);
                     ends = Ends::new(text, self.shape.delimiter, end + 1);
-                } else {
-                    self.cell(position, &text[at..end]);
                 }
                 (at, position) = (end + 1, position + 1);
                 if text[end] == b'\n' {
@@ -117,7 +121,7 @@ impl Splitter<'_> {
         Ok(())
     }
 
-    /// Takes the cell that starts with a quote at `at`, and gives the position of the delimiter or line end after it.
+    /// Takes any cell that starts with a quote at `at`, and gives the position of the delimiter or line end after it.
     #[inline(never)]
     fn quoted_cell(&mut self, position: usize, mut at: usize, stop: usize) -> usize {
         let quotes = self.quotes.get_or_insert_with(|| {
@@ -133,15 +137,15 @@ impl Splitter<'_> {
             }
         }
         self.line += quotes.line() - line - u64::from(self.text[at - 1] == b'\n');
-        self.cell(position, &cell[..length]);
+        self.cell(position, &cell[..length], length);
         self.unquoted = cell;
         at - 1
     }
 
-    /// Takes any cell.
+    /// Takes any cell: the first `length` bytes of `text`.
     #[inline(never)]
-    fn cell(&mut self, position: usize, cell: &[u8]) {
-        let trimmed = cell.trim_ascii();
+    fn cell(&mut self, position: usize, text: &[u8], length: usize) {
+        let (cell, trimmed) = (&text[..length], text[..length].trim_ascii());
         self.blanks += usize::from(trimmed.is_empty());
         let Some(&Field { mode, slot, has_decimal, has_doubt }) = self.fields.get(position) else {
             self.overflows |= !trimmed.is_empty();
@@ -152,7 +156,9 @@ impl Splitter<'_> {
             Mode::Skip => return,
             Mode::Text => {}
             Mode::Numbers(mark) => {
-                let value = plain(trimmed, mark);
+                let indent = length - cell.trim_ascii_start().len();
+                let value = decimal(&text[indent..], trimmed.len(), mark).map(|(value, _)| value);
+                let value = value.or_else(|| plain(trimmed, mark));
                 self.cells.values[slot * self.cells.stride + row] = value.unwrap_or(f64::NAN);
                 if value.is_some() {
                     let is_doubtful = may_be_thousands(trimmed);

@@ -1,7 +1,7 @@
 //! svmlight (LIBSVM) text: `label [qid:group] index:value … [# comment]`, with ascending indices.
 
 use super::bytes::Bytes;
-use super::digits::short_decimal;
+use super::digits::decimal;
 use super::lines::{Lines, PIECE_BYTES};
 use super::{Cells, Entry, Format, Header, Pieces, Slots, Style};
 use crate::names::decode;
@@ -77,7 +77,7 @@ impl Format for Svmlight<'_> {
                 let (index, digits) =
                     pair(token).ok_or_else(|| refuse(token, "is not of the form index:value"))?;
                 let padded = &piece.bytes[digits.as_ptr().addr() - piece.bytes.as_ptr().addr()..];
-                let value = short_decimal(padded, digits.len(), b'.').map(|(value, _)| value);
+                let value = decimal(padded, digits.len(), b'.').map(|(value, _)| value);
                 let value = value.or_else(|| plain(digits, b'.'));
                 let value = value.ok_or_else(|| refuse(token, "needs a finite number after the colon"))?;
                 let position = index.checked_sub(self.base).filter(|_| index >= least);

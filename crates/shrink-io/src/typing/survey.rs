@@ -31,6 +31,12 @@ impl Survey {
         Self { kinds: kinds.into(), columns: vec![Tally::default(); kinds.len()], ..Self::default() }
     }
 
+    /// How many of a column's cells were read: those of the rows that are present, but every weight.
+    fn cells(&self) -> impl Fn(&Used) -> usize + use<> {
+        let (rows, present) = (self.rows, self.present);
+        move |column| if column.role == Role::Weights { rows } else { present }
+    }
+
     /// Adds the next piece. What no later row can put right is refused at once.
     pub fn absorb(&mut self, plan: &Plan, block: &Block) -> Result<()> {
         self.rows += block.keep.len();
@@ -40,16 +46,17 @@ impl Survey {
         if let Some(line) = block.last_line {
             self.total_row = block.cells.ends_in_total.then(|| block.cells.place.at(line));
         }
+        let cells = self.cells();
         for (slot, (tally, column)) in self.columns.iter_mut().zip(&plan.columns).enumerate() {
             if tally.is_retired {
                 continue;
             }
             tally.add(plan, block, slot, self.kinds[slot]);
             if column.holds == Holds::Numbers && tally.seen.words > tally.seen.truths {
-                is_text(column, &tally.seen, self.present)?;
+                is_text(column, &tally.seen, cells(column))?;
             }
             if tally.spellings.len() > MAX_LEVELS && column.role != Role::Label {
-                is_text(column, &tally.seen, self.present)?;
+                is_text(column, &tally.seen, cells(column))?;
                 if column.holds != Holds::Either || !tally.is_labels(self.present) {
                     return Err(Error::TooManyLevels { column: column.name.clone() });
                 }
@@ -74,10 +81,10 @@ impl Survey {
 
     /// The kinds that the evidence gives, and the first reason to refuse. A column that gives one keeps its kind.
     pub fn settle(&self, plan: &Plan) -> (Vec<Kind>, Option<Error>) {
-        let mut refusal = None;
+        let (cells, mut refusal) = (self.cells(), None);
         let mut kinds = self.kinds.clone();
         for ((kind, tally), column) in kinds.iter_mut().zip(&self.columns).zip(&plan.columns) {
-            match is_text(column, &tally.seen, self.present) {
+            match is_text(column, &tally.seen, cells(column)) {
                 _ if tally.is_retired => *kind = Kind::Labels,
                 Ok(true) if column.holds == Holds::Either && tally.is_labels(self.present) => {
                     *kind = Kind::Labels
@@ -123,8 +130,9 @@ impl Survey {
                 return Err(Error::MixedDecimals { point: point.into(), comma: comma.into() });
             }
             // Beside 5%, a bare 0.5 may be 0.5% or 50%.
-            let percent =
-                seen.units().find(|&unit| unit == '%' && seen.with_unit < self.present - seen.missing);
+            let percent = seen
+                .units()
+                .find(|&unit| unit == '%' && seen.with_unit < self.cells()(column) - seen.missing);
             if let Some(cell) = seen.units().nth(1).or(percent).and_then(|unit| first(Sign::Unit(unit))) {
                 return Err(Error::MixedUnits(cell));
             }
@@ -163,11 +171,11 @@ impl Survey {
 }
 
 /// Whether a column is text. One that is mostly numbers may hold no word, and `true` and `false` alone are numbers.
-fn is_text(column: &Used, seen: &Seen, present: usize) -> Result<bool> {
+fn is_text(column: &Used, seen: &Seen, cells: usize) -> Result<bool> {
     if matches!(column.holds, Holds::Levels | Holds::Categories) {
         return Ok(true);
     }
-    let numbers = present - seen.missing - seen.words;
+    let numbers = cells - seen.missing - seen.words;
     match seen.first(Sign::Word, &column.name).filter(|_| numbers > 0 || seen.words > seen.truths) {
         None => Ok(false),
         Some(cell) if column.holds == Holds::Numbers => {

@@ -98,9 +98,10 @@ fn windows_1252_is_read_with_a_notice() {
 
 #[test]
 fn numbers_have_the_bits_that_the_standard_library_gives() {
+    let mix = |at: usize, salt: u64| (2 * at as u64 + salt).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let number = |at: usize| {
-        let digits = format!("{:020}{at:020}", (at as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let (whole, places) = (at % 11, at / 11 % 19);
+        let digits = format!("{:020}{:020}", mix(at, 1) >> (at % 61), mix(at, 2));
+        let (whole, places) = (at % 11, at / 11 % 27);
         let point = if places > 0 || whole == 0 { "." } else { "" };
         let tail = &digits[whole + 2..whole + 2 + places + usize::from(whole == 0)];
         let (sign, exponent) =

@@ -95,6 +95,7 @@ fn rows_of_weight_zero_are_absent() {
     let read = try_read("a,g,y,w\noops,aa,,0\n1,u,1,2\n2,v,2,1\ninf,U,3,0.0\n3,v,3,1\n", &roles).unwrap();
     assert_eq!(read.features, ["a", "g=v"]);
     assert_eq!(cells(&read.x), [1., 2., 3., 0., 1., 1.]);
+    assert_eq!(try_read("a,y,w\n1,1,true\n2,2,FALSE\n3,3,true\n", &roles).unwrap().y, [1., 3.]);
     refused("a,y,w\n1,1,2\n2,2,-1\n", &roles, &["line 3", "\"w\"", "negative"]);
     refused("a,y,w\n1,1,0\n", &roles, &["no rows"]);
 }
