@@ -1,58 +1,69 @@
 # Times glmnet on one job: `Rscript glmnet.R JOB.json RESULT`, with the data on standard input.
-# The formats are described in src/bench/peers.rs. glmnet's conventions are ours, so nothing is converted.
+# glmnet's conventions are ours, so only the adaptive lasso needs converting.
 
-for (package in c("glmnet", "doParallel", "jsonlite")) {
-  if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) quit(status = 3)
-}
 arguments <- commandArgs(trailingOnly = TRUE)
-spec <- fromJSON(arguments[1], simplifyMatrix = FALSE)
+source(file.path(dirname(arguments[1]), "job.R"))
+need(c("glmnet", "doParallel"))
 registerDoParallel(cores = spec$threads)
 
 # Never stop a path because the deviance has levelled off.
 glmnet.control(fdev = 0, devmax = 1)
 if (!is.null(spec$threshold)) glmnet.control(thresh = spec$threshold, maxit = 1e7)
 
-input <- file("stdin", "rb")
-y <- readBin(input, "double", spec$rows)
-folds <- readBin(input, "integer", spec$rows) + 1L
-if (is.null(spec$stored)) {
-  x <- readBin(input, "double", as.double(spec$rows) * spec$columns)
-  dim(x) <- c(spec$rows, spec$columns)
-} else {
-  starts <- readBin(input, "integer", spec$columns + 1)
-  rows <- readBin(input, "integer", spec$stored)
-  values <- readBin(input, "double", spec$stored)
-  x <- new("dgCMatrix", p = starts, i = rows, x = values, Dim = c(spec$rows, spec$columns))
-}
-close(input)
+data <- read_data()
+x <- data$x
+y <- if (spec$family %in% c("binomial", "multinomial")) factor(data$y) else data$y
+weights <- data$weights
 
-# Each job returns a fitted path, its alpha, and the positions of the models to report.
+# Calls `fitter`. The data goes by name, since glmnet keeps its call, and evaluates it again to relax a fit.
+fit_with <- function(fitter, alpha, grid, ...) {
+  settings <- list(x = quote(x), y = quote(y), family = spec$family, alpha = alpha, lambda = grid, ...)
+  if (spec$weighted) settings$weights <- quote(weights)
+  if (spec$family == "gaussian") settings$type.gaussian <- spec$mode
+  if (spec$family == "binomial") settings$type.logistic <- spec$mode
+  do.call(fitter, settings)
+}
+
+# The adaptive lasso's factors, for columns that arrive standardized.
+adaptive_factors <- function() {
+  centred <- y - mean(y)
+  ridge <- solve(crossprod(x) + diag(ncol(x), ncol(x)), crossprod(x, centred))
+  sqrt(mean(centred^2)) / abs(drop(ridge))
+}
+
+# Each job returns a fitted path, the position of its alpha, and the positions of the models to report.
 jobs <- list(
   path = function() {
-    fit <- glmnet(x, y, alpha = spec$alphas[1], lambda = spec$grids[[1]], type.gaussian = spec$mode)
-    list(fit = fit, alpha = spec$alphas[1], at = seq_along(fit$lambda))
+    alpha <- spec$alphas[1]
+    grid <- spec$grids[[1]]
+    fit <- switch(spec$variant,
+      plain = fit_with("glmnet", alpha, grid),
+      nonnegative = fit_with("glmnet", alpha, grid, lower.limits = 0),
+      relaxed = fit_with("glmnet", alpha, grid, relax = TRUE)$relaxed,
+      adaptive = {
+        # glmnet rescales the factors to a mean of 1.
+        factors <- adaptive_factors()
+        fit_with("glmnet", alpha, grid * mean(factors), penalty.factor = factors)
+      }
+    )
+    list(fit = fit, row = 1, at = seq_along(grid))
   },
   cv = function() {
-    searches <- Map(function(alpha, grid) {
-      cv.glmnet(x, y, alpha = alpha, lambda = grid, foldid = folds, type.gaussian = spec$mode, parallel = TRUE)
-    }, spec$alphas, spec$grids)
+    search <- function(alpha, grid) fit_with("cv.glmnet", alpha, grid, foldid = data$folds, parallel = TRUE)
+    searches <- Map(search, spec$alphas, spec$grids)
     best <- which.min(sapply(searches, function(search) min(search$cvm)))
-    list(fit = searches[[best]]$glmnet.fit, alpha = spec$alphas[best], at = which.min(searches[[best]]$cvm))
+    list(fit = searches[[best]]$glmnet.fit, row = best, at = which.min(searches[[best]]$cvm))
   }
 )
 
-times <- c()
-while (length(times) < spec$most_runs && sum(times) < spec$repeat_seconds) {
-  invisible(gc())
-  start <- Sys.time()
-  result <- jobs[[spec$job]]()
-  times <- c(times, as.double(Sys.time() - start, units = "secs"))
-}
-
-fit <- result$fit
-if (length(fit$lambda) != length(spec$grids[[1]])) {
-  stop("the path stopped after ", length(fit$lambda), " of ", length(spec$grids[[1]]), " values")
-}
-at <- result$at
-table <- rbind(result$alpha, fit$lambda[at], fit$a0[at], as.matrix(fit$beta[, at, drop = FALSE]))
-writeBin(c(min(times), as.vector(table)), arguments[2])
+serve(jobs[[spec$job]], function(result) {
+  fit <- result$fit
+  grid <- spec$grids[[result$row]]
+  if (length(fit$lambda) != length(grid)) {
+    stop("the path stopped after ", length(fit$lambda), " of ", length(grid), " values")
+  }
+  at <- result$at
+  outputs <- if (is.list(fit$beta)) fit$beta else list(fit$beta)
+  slopes <- do.call(rbind, lapply(outputs, function(output) as.matrix(output[, at, drop = FALSE])))
+  rbind(spec$alphas[result$row], grid[at], matrix(fit$a0, spec$outputs)[, at, drop = FALSE], slopes)
+})

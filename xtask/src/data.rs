@@ -1,5 +1,7 @@
 //! Seeded regression problems. Each column has its own random stream, so the thread count changes nothing.
 
+mod response;
+
 use nalgebra::{DMatrix, DMatrixView};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{SliceRandom, index};
@@ -7,7 +9,9 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-/// How the Gaussian columns relate to each other.
+pub use response::{Family, Response};
+
+/// What the columns hold, and how they relate to each other. They are Gaussian unless stated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Structure {
     /// Columns i and j have correlation ρ^|i − j|.
@@ -16,9 +20,13 @@ pub enum Structure {
     Equicorrelated(f64),
     /// Independent columns with this share of their entries filled.
     Sparse(f64),
+    /// Independent factors of five equally likely levels, as four columns of 0 and 1 each.
+    Indicators,
+    /// 0, 1 or 2, cut from columns with AR(1) correlation 0.8. From 12% to 50% of a column is not 0.
+    Genotypes,
 }
 
-/// Everything that determines a data set.
+/// Everything that determines a design, and the seed of its response.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Recipe {
     pub rows: usize,
@@ -27,10 +35,14 @@ pub struct Recipe {
     pub seed: u64,
 }
 
-/// The entries of X. Columns have unit deviation, and dense ones have mean 0.
+/// The entries of X. Gaussian columns have unit deviation, and dense ones have mean 0.
 pub enum Entries {
     ColumnMajor(Vec<f64>),
-    Csc { starts: Vec<usize>, rows: Vec<usize>, values: Vec<f64> },
+    Csc {
+        starts: Vec<usize>,
+        rows: Vec<usize>,
+        values: Vec<f64>,
+    },
 }
 
 /// A design and its response.
@@ -38,7 +50,12 @@ pub struct Data {
     pub rows: usize,
     pub columns: usize,
     pub x: Entries,
+    pub family: Family,
+    /// Numbers, class numbers, or response after response.
     pub y: Vec<f64>,
+    pub weights: Option<Vec<f64>>,
+    /// The true coefficients, up to a factor, with a column for each output.
+    pub truth: DMatrix<f64>,
 }
 
 /// What a random stream is for.
@@ -50,34 +67,36 @@ enum Stream {
 }
 
 impl Recipe {
-    /// Draws X, and y from p/5 true coefficients (3 to 50) plus noise of half the signal's deviation.
+    /// Draws X and a gaussian response.
     pub fn generate(&self) -> Data {
+        self.generate_with(Response::default())
+    }
+
+    /// Draws X, and then `response`.
+    pub fn generate_with(&self, response: Response) -> Data {
         let Self { rows, columns, .. } = *self;
         let x = match self.structure {
-            Structure::Autoregressive(rho) => self.dense(|x| {
-                // x_j = ρ x_(j−1) + √(1 − ρ²) e_j
-                for j in 1..columns {
-                    let (before, after) = x.split_at_mut(j * rows);
-                    blend(&mut after[..rows], &before[(j - 1) * rows..], rho);
-                }
-            }),
-            Structure::Equicorrelated(rho) => self.dense(|x| {
+            Structure::Autoregressive(rho) => Entries::ColumnMajor(self.autoregressive(rho)),
+            Structure::Equicorrelated(rho) => Entries::ColumnMajor(self.dense(|x| {
                 // x_j = √ρ f + √(1 − ρ) e_j
                 let factor = normals(&mut self.stream(Stream::CommonFactor), rows);
-                x.par_chunks_mut(rows).for_each(|column| blend(column, &factor, rho.sqrt()));
-            }),
+                x.par_chunks_mut(rows)
+                    .for_each(|column| blend(column, &factor, rho.sqrt()));
+            })),
             Structure::Sparse(share) => self.sparse(share),
+            Structure::Indicators => self.redrawn(vec![0.0; rows * columns], |j, column| {
+                let mut rng = self.stream(Stream::Column(j / 4));
+                column.fill_with(|| f64::from(rng.random_range(0..5) == j % 4));
+            }),
+            Structure::Genotypes => self.redrawn(self.autoregressive(0.8), |j, column| {
+                let cut = 0.2 * (j % 7) as f64;
+                column
+                    .iter_mut()
+                    .for_each(|z| *z = f64::from(*z > cut) + f64::from(*z > cut + 1.1));
+            }),
         };
-        let mut data = Data { rows, columns, x, y: Vec::new() };
-
-        let mut rng = self.stream(Stream::Response);
-        let mut truth = DMatrix::zeros(columns, 1);
-        for j in index::sample(&mut rng, columns, (columns / 5).clamp(3, 50).min(columns)) {
-            truth[j] = rng.sample(StandardNormal);
-        }
-        let signal = data.times(&truth);
-        let noise = 0.5 * mean_and_deviation(signal.as_slice(), rows).1;
-        data.y = signal.iter().zip(normals(&mut rng, rows)).map(|(signal, e)| signal + noise * e).collect();
+        let mut data = Data::of(rows, columns, x);
+        response.draw(&mut data, &mut self.stream(Stream::Response));
         data
     }
 
@@ -88,18 +107,39 @@ impl Recipe {
         folds
     }
 
-    fn dense(&self, correlate: impl FnOnce(&mut [f64])) -> Entries {
+    fn autoregressive(&self, rho: f64) -> Vec<f64> {
+        self.dense(|x| {
+            // x_j = ρ x_(j−1) + √(1 − ρ²) e_j
+            for j in 1..self.columns {
+                let (before, after) = x.split_at_mut(j * self.rows);
+                blend(&mut after[..self.rows], &before[(j - 1) * self.rows..], rho);
+            }
+        })
+    }
+
+    fn redrawn(&self, mut x: Vec<f64>, redraw: impl Fn(usize, &mut [f64]) + Sync) -> Entries {
+        x.par_chunks_mut(self.rows)
+            .enumerate()
+            .for_each(|(j, column)| redraw(j, column));
+        Entries::ColumnMajor(x)
+    }
+
+    fn dense(&self, correlate: impl FnOnce(&mut [f64])) -> Vec<f64> {
         let mut x = vec![0.0; self.rows * self.columns];
-        x.par_chunks_mut(self.rows).enumerate().for_each(|(j, column)| {
-            let mut rng = self.stream(Stream::Column(j));
-            column.fill_with(|| rng.sample(StandardNormal));
-        });
+        x.par_chunks_mut(self.rows)
+            .enumerate()
+            .for_each(|(j, column)| {
+                let mut rng = self.stream(Stream::Column(j));
+                column.fill_with(|| rng.sample(StandardNormal));
+            });
         correlate(&mut x);
         x.par_chunks_mut(self.rows).for_each(|column| {
             let (mean, deviation) = mean_and_deviation(column, self.rows);
-            column.iter_mut().for_each(|value| *value = (*value - mean) / deviation);
+            column
+                .iter_mut()
+                .for_each(|value| *value = (*value - mean) / deviation);
         });
-        Entries::ColumnMajor(x)
+        x
     }
 
     fn sparse(&self, share: f64) -> Entries {
@@ -110,10 +150,18 @@ impl Recipe {
             rows.sort_unstable();
             let values = normals(&mut rng, filled);
             let (_, deviation) = mean_and_deviation(&values, self.rows);
-            rows.into_iter().zip(values.into_iter().map(move |value| value / deviation))
+            rows.into_iter()
+                .zip(values.into_iter().map(move |value| value / deviation))
         };
-        let (rows, values) = (0..self.columns).into_par_iter().flat_map_iter(column).unzip();
-        Entries::Csc { starts: (0..=self.columns).map(|j| j * filled).collect(), rows, values }
+        let (rows, values) = (0..self.columns)
+            .into_par_iter()
+            .flat_map_iter(column)
+            .unzip();
+        Entries::Csc {
+            starts: (0..=self.columns).map(|j| j * filled).collect(),
+            rows,
+            values,
+        }
     }
 
     fn stream(&self, stream: Stream) -> Xoshiro256PlusPlus {
@@ -130,23 +178,61 @@ impl Recipe {
 }
 
 impl Data {
-    /// The stored values of column `j`.
-    pub fn column(&self, j: usize) -> &[f64] {
-        match &self.x {
-            Entries::ColumnMajor(values) => &values[j * self.rows..][..self.rows],
-            Entries::Csc { starts, values, .. } => &values[starts[j]..starts[j + 1]],
+    /// A design with no response yet.
+    pub fn of(rows: usize, columns: usize, x: Entries) -> Self {
+        let truth = DMatrix::zeros(columns, 0);
+        Self {
+            rows,
+            columns,
+            x,
+            family: Family::Gaussian,
+            y: Vec::new(),
+            weights: None,
+            truth,
+        }
+    }
+
+    /// The stored values of column `j`, with their rows.
+    pub fn column(&self, j: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+        let (rows, values) = match &self.x {
+            Entries::ColumnMajor(values) => (None, &values[j * self.rows..][..self.rows]),
+            Entries::Csc {
+                starts,
+                rows,
+                values,
+            } => (Some(&rows[starts[j]..]), &values[starts[j]..starts[j + 1]]),
+        };
+        values
+            .iter()
+            .enumerate()
+            .map(move |(at, &value)| (rows.map_or(at, |rows| rows[at]), value))
+    }
+
+    /// Rounds a dense X to f32, so that tools of either precision have the same problem.
+    pub fn round(&mut self) {
+        if let Entries::ColumnMajor(values) = &mut self.x {
+            values
+                .iter_mut()
+                .for_each(|value| *value = f64::from(*value as f32));
         }
     }
 
     /// X·B
     pub fn times(&self, b: &DMatrix<f64>) -> DMatrix<f64> {
         match &self.x {
-            Entries::ColumnMajor(values) => DMatrixView::from_slice(values, self.rows, self.columns) * b,
-            Entries::Csc { starts, rows, values } => {
+            Entries::ColumnMajor(values) => {
+                DMatrixView::from_slice(values, self.rows, self.columns) * b
+            }
+            Entries::Csc {
+                starts,
+                rows,
+                values,
+            } => {
                 let mut product = DMatrix::zeros(self.rows, b.ncols());
                 for (mut out, b) in product.column_iter_mut().zip(b.column_iter()) {
                     for j in (0..self.columns).filter(|&j| b[j] != 0.0) {
-                        (starts[j]..starts[j + 1]).for_each(|at| out[rows[at]] += values[at] * b[j]);
+                        (starts[j]..starts[j + 1])
+                            .for_each(|at| out[rows[at]] += values[at] * b[j]);
                     }
                 }
                 product
@@ -160,35 +246,59 @@ impl Data {
             Entries::ColumnMajor(values) => {
                 r.transpose() * DMatrixView::from_slice(values, self.rows, self.columns)
             }
-            Entries::Csc { starts, rows, values } => DMatrix::from_fn(r.ncols(), self.columns, |k, j| {
-                (starts[j]..starts[j + 1]).map(|at| values[at] * r[(rows[at], k)]).sum()
+            Entries::Csc {
+                starts,
+                rows,
+                values,
+            } => DMatrix::from_fn(r.ncols(), self.columns, |k, j| {
+                (starts[j]..starts[j + 1])
+                    .map(|at| values[at] * r[(rows[at], k)])
+                    .sum()
             }),
         }
     }
 
-    /// A row-major copy of a dense X.
-    pub fn to_row_major(&self) -> Option<Vec<f64>> {
-        let Entries::ColumnMajor(values) = &self.x else { return None };
-        let entry = |at| values[at % self.columns * self.rows + at / self.columns];
-        Some((0..values.len()).into_par_iter().map(entry).collect())
+    /// A copy of a dense X in either order, with each entry converted.
+    pub fn copy<T: Send>(&self, row_major: bool, convert: fn(f64) -> T) -> Option<Vec<T>> {
+        let Entries::ColumnMajor(values) = &self.x else {
+            return None;
+        };
+        let source = |at| {
+            if row_major {
+                at % self.columns * self.rows + at / self.columns
+            } else {
+                at
+            }
+        };
+        Some(
+            (0..values.len())
+                .into_par_iter()
+                .map(|at| convert(values[source(at)]))
+                .collect(),
+        )
     }
 
     /// The size of X in memory.
     pub fn bytes(&self) -> usize {
         match &self.x {
             Entries::ColumnMajor(values) => size_of_val(&values[..]),
-            Entries::Csc { starts, rows, values } => {
-                size_of_val(&starts[..]) + size_of_val(&rows[..]) + size_of_val(&values[..])
-            }
+            Entries::Csc {
+                starts,
+                rows,
+                values,
+            } => size_of_val(&starts[..]) + size_of_val(&rows[..]) + size_of_val(&values[..]),
         }
     }
 }
 
 /// The mean and deviation (divisor n) of `stored` padded with zeros to length `n`.
-pub fn mean_and_deviation(stored: &[f64], n: usize) -> (f64, f64) {
+fn mean_and_deviation(stored: &[f64], n: usize) -> (f64, f64) {
     let mean = stored.iter().sum::<f64>() / n as f64;
     let squares: f64 = stored.iter().map(|value| (value - mean).powi(2)).sum();
-    (mean, ((squares + (n - stored.len()) as f64 * mean * mean) / n as f64).sqrt())
+    (
+        mean,
+        ((squares + (n - stored.len()) as f64 * mean * mean) / n as f64).sqrt(),
+    )
 }
 
 fn normals(rng: &mut Xoshiro256PlusPlus, count: usize) -> Vec<f64> {
@@ -198,7 +308,10 @@ fn normals(rng: &mut Xoshiro256PlusPlus, count: usize) -> Vec<f64> {
 /// Gives `column` the correlation `rho` with `other`, keeping unit variance.
 fn blend(column: &mut [f64], other: &[f64], rho: f64) {
     let own = (1.0 - rho * rho).sqrt();
-    column.iter_mut().zip(other).for_each(|(value, other)| *value = rho * other + own * *value);
+    column
+        .iter_mut()
+        .zip(other)
+        .for_each(|(value, other)| *value = rho * other + own * *value);
 }
 
 #[cfg(test)]
@@ -212,10 +325,19 @@ mod tests {
             (Structure::Equicorrelated(0.95), [1.0, 0.95, 0.95]),
             (Structure::Sparse(0.1), [1.0, 0.0, 0.0]),
         ] {
-            let data = Recipe { rows: 40_000, columns: 3, structure, seed: 1 }.generate();
+            let data = Recipe {
+                rows: 40_000,
+                columns: 3,
+                structure,
+                seed: 1,
+            }
+            .generate();
             let gram = data.correlate(&data.times(&DMatrix::identity(3, 3))) / 40_000.0;
             for (found, expected) in gram.column(0).iter().zip(expected) {
-                assert!((found - expected).abs() < 0.02, "{structure:?}: {found} for {expected}");
+                assert!(
+                    (found - expected).abs() < 0.02,
+                    "{structure:?}: {found} for {expected}"
+                );
             }
         }
     }

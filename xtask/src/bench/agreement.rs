@@ -2,7 +2,7 @@
 
 use nalgebra::DVector;
 
-use super::workloads::{Job, Workload};
+use super::workload::{Job, Task};
 use crate::optimality::Solution;
 
 /// How far our answer is from another.
@@ -14,40 +14,57 @@ pub struct Gap {
 }
 
 /// Paths have no gap, since the peers stop far short of the solution.
-pub fn gap(workload: &Workload, ours: &[Solution], theirs: &[Solution]) -> Option<Gap> {
-    let (what, skipped, allowed) = match workload.job {
-        Job::Path | Job::Cv => return None,
-        Job::Subset | Job::RidgeLoo => ("coefficients", 0, 1e-6),
+pub fn gap(task: &Task, ours: &[Solution], theirs: &[Solution]) -> Option<Gap> {
+    let (what, skipped, allowed) = match task.job {
+        Job::Path | Job::Single | Job::Cv => return None,
+        Job::Subset | Job::Forward | Job::RidgeLoo | Job::Pcr => ("coefficients", 0, 1e-6),
+        Job::Predict => ("predictions", 0, 1e-12),
         // Each tool draws its own rows, which leaves normal replicates a gap of about 1/√B.
-        Job::Bootstrap => ("standard errors", 1, 3.0 / (workload.replicates as f64).sqrt()),
+        Job::Bootstrap | Job::ResidualBootstrap => {
+            ("standard errors", 1, 3.0 / (task.replicates as f64).sqrt())
+        }
     };
     let distance = |(ours, theirs): (&Solution, &Solution)| {
-        let [ours, theirs] = [ours, theirs].map(|model| DVector::from_column_slice(&model.coefficients));
+        let [ours, theirs] =
+            [ours, theirs].map(|model| DVector::from_column_slice(&model.coefficients));
         ((ours - &theirs).norm() / theirs.norm()).abs()
     };
     // In the total order a NaN is the largest, and so fails.
-    let size = ours.iter().zip(theirs).skip(skipped).map(distance).max_by(f64::total_cmp);
-    Some(Gap { what, size: size.filter(|_| ours.len() == theirs.len()).unwrap_or(f64::INFINITY), allowed })
+    let size = ours
+        .iter()
+        .zip(theirs)
+        .skip(skipped)
+        .map(distance)
+        .max_by(f64::total_cmp);
+    Some(Gap {
+        what,
+        size: size
+            .filter(|_| ours.len() == theirs.len())
+            .unwrap_or(f64::INFINITY),
+        allowed,
+    })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bench::workloads;
+    use crate::bench::workload::Workload;
 
     #[test]
     fn the_worst_model_sets_the_gap() {
-        let workload = workloads::all().into_iter().find(|workload| workload.job == Job::Subset).unwrap();
+        let task = Workload::new("", Job::Subset, 3, 2).task;
         let models = |rows: &[[f64; 2]]| -> Vec<_> {
             let model = |row: &[f64; 2]| Solution {
-                alpha: 0.0,
-                lambda: 0.0,
-                intercept: 0.0,
                 coefficients: row.to_vec(),
+                ..Solution::default()
             };
             rows.iter().map(model).collect()
         };
-        let size = |ours| gap(&workload, &models(ours), &models(&[[1.0, 0.0], [3.0, 4.0]])).unwrap().size;
+        let size = |ours| {
+            gap(&task, &models(ours), &models(&[[1.0, 0.0], [3.0, 4.0]]))
+                .unwrap()
+                .size
+        };
         assert_eq!(size(&[[1.0, 0.0], [3.0, 4.0]]), 0.0);
         assert_eq!(size(&[[1.0, 0.1], [3.0, 5.0]]), 0.2);
         assert_eq!(size(&[[1.0, 0.0]]), f64::INFINITY);

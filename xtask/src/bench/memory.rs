@@ -7,7 +7,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize};
 
-use super::workloads::{FOLDS, Job, Workload};
+use super::workload::{FOLDS, Job, Task};
 use crate::data::{Data, Entries};
 use crate::optimality::Solution;
 
@@ -68,18 +68,25 @@ pub fn peak<T>(work: impl FnOnce() -> T) -> (T, usize) {
 /// Moments are a Gram for each fold and for all rows, over every column of tall data and otherwise over the support.
 /// There is a factor of the support for each path that can be in progress at once. The other jobs are allowed
 /// four matrices on the shorter side of X, for a decomposition and its scratch space.
-pub fn bound(workload: &Workload, data: &Data, solutions: &[Solution]) -> usize {
+pub fn bound(task: &Task, data: &Data, solutions: &[Solution]) -> usize {
     let (n, p) = (data.rows, data.columns);
-    let supports = solutions.iter().map(|model| model.coefficients.iter().filter(|&&b| b != 0.0).count());
-    let (grams, support, scores) = match workload.job {
-        Job::Path => (1, supports.clone().max().unwrap_or(0), 0),
-        Job::Cv => (FOLDS + 1, n.min(p), workload.alphas.len() * workload.n_lambda),
-        Job::Subset | Job::Bootstrap | Job::RidgeLoo => (4, n.min(p), 0),
+    let supports = solutions
+        .iter()
+        .map(|model| model.coefficients.iter().filter(|&&b| b != 0.0).count());
+    let (grams, support, scores) = match task.job {
+        Job::Path | Job::Single => (1, supports.clone().max().unwrap_or(0), 0),
+        Job::Cv => (FOLDS + 1, n.min(p), task.alphas.len() * task.n_lambda),
+        Job::Predict => (0, 0, 0),
+        _ => (4, n.min(p), 0),
     };
     let moments = grams * if n > p { p * p } else { support * support };
-    let factors = rayon::current_num_threads().min(grams * workload.alphas.len()) * support * support;
+    let factors = rayon::current_num_threads().min(grams * task.alphas.len()) * support * support;
     // An index and a value per coefficient; λ, mean and standard error per score.
     let result = 2 * supports.sum::<usize>() + 3 * scores;
-    let screening = if p > n && matches!(data.x, Entries::ColumnMajor(_)) { data.bytes() / 2 } else { 0 };
+    let screening = if p > n && matches!(data.x, Entries::ColumnMajor(_)) {
+        data.bytes() / 2
+    } else {
+        0
+    };
     64_000_000 + data.bytes() / 4 + screening + size_of::<f64>() * (moments + factors + result)
 }

@@ -1,12 +1,14 @@
 //! The command line of `cargo xtask bench`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 
 use super::peers::{self, Peer};
-use super::workloads::{FOLDS, Job, Workload};
+use super::workload::{FOLDS, Job, Workload};
+use super::{REPEAT, Repeat, SURVEY_REPEAT};
 use crate::data::Structure;
 
 /// Where our runs take place.
@@ -18,17 +20,22 @@ pub enum Device {
 }
 
 #[derive(Default, clap::Args)]
-#[command(after_help = "Peers run under $SHRINK_PYTHON and $SHRINK_RSCRIPT, or else python3 and Rscript.")]
+#[command(
+    after_help = "Peers run under $SHRINK_PYTHON and $SHRINK_RSCRIPT, or else python3 and Rscript."
+)]
 pub struct Options {
     /// Run the workloads whose names contain one of these; the gpu-* ones run only when named
     pub filter: Vec<String>,
+    /// Run the survey: smaller workloads, of every feature and many kinds of data
+    #[arg(long)]
+    pub survey: bool,
     /// Our backends to time [default: cpu, and gpu if there is a hardware adapter]
     #[arg(long, value_delimiter = ',')]
     pub backend: Vec<Device>,
     /// Part of the adapter's name [default: the best adapter]
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
-    /// The peers to time [default: all]
+    /// The peers to time, in all their modes [default: all; in the survey, the likeliest to be fastest]
     #[arg(long, value_delimiter = ',', value_parser = PossibleValuesParser::new(peers::ALL.iter().map(|peer| peer.name)))]
     peers: Vec<String>,
     /// Time no peers
@@ -37,9 +44,18 @@ pub struct Options {
     /// Give up on a peer after this long
     #[arg(long, value_name = "SECONDS", default_value_t = PATIENCE, value_parser = clap::value_parser!(u32).range(1..))]
     patience: u32,
-    /// Do not count our peak memory, which takes a run of its own
+    /// Reuse the peers' times that this file holds, and add to it those that it lacks
+    #[arg(long, value_name = "FILE")]
+    pub peer_times: Option<PathBuf>,
+    /// Write the closing table to this file as Markdown
+    #[arg(long, value_name = "FILE")]
+    pub markdown: Option<PathBuf>,
+    /// Write a chart of the ratios to this file as SVG
+    #[arg(long, value_name = "FILE")]
+    pub chart: Option<PathBuf>,
+    /// Do not count our peak memory, which takes a run of its own; the survey never does
     #[arg(long)]
-    pub no_memory: bool,
+    no_memory: bool,
     /// Shrink the workloads, to try the machinery in seconds
     #[arg(long)]
     quick: bool,
@@ -61,7 +77,7 @@ pub struct Options {
     seed: Option<u64>,
     /// Give our backends dense data by rows; peers still get it by columns
     #[arg(long, help_heading = SHAPE)]
-    pub row_major: bool,
+    row_major: bool,
 }
 
 const PATIENCE: u32 = 60;
@@ -94,6 +110,14 @@ impl Options {
         !self.no_peers && (self.peers.is_empty() || self.peers.iter().any(|name| name == peer.name))
     }
 
+    pub fn counts_memory(&self) -> bool {
+        !self.no_memory && !self.survey
+    }
+
+    pub fn repeat(&self) -> Repeat {
+        if self.survey { SURVEY_REPEAT } else { REPEAT }
+    }
+
     pub fn patience(&self) -> Duration {
         Duration::from_secs(self.patience.into())
     }
@@ -101,24 +125,30 @@ impl Options {
     /// `workload` with the changes that were asked for.
     pub fn reshape(&self, workload: &Workload) -> Result<Workload> {
         let mut workload = workload.clone();
-        if self.quick {
-            workload.shrink();
+        if !self.peers.is_empty() {
+            workload.shortlist = &[];
         }
-        let recipe = workload.recipe;
-        workload.resize(self.rows.unwrap_or(recipe.rows), self.columns.unwrap_or(recipe.columns));
-        workload.recipe.seed = self.seed.unwrap_or(recipe.seed);
+        let task = &mut workload.task;
+        if self.quick {
+            task.shrink();
+        }
+        task.row_major |= self.row_major;
+        let recipe = &mut task.recipe;
+        recipe.rows = self.rows.unwrap_or(recipe.rows);
+        recipe.columns = self.columns.unwrap_or(recipe.columns);
+        recipe.seed = self.seed.unwrap_or(recipe.seed);
         if let Structure::Autoregressive(rho) | Structure::Equicorrelated(rho) =
-            &mut workload.recipe.structure
+            &mut recipe.structure
         {
             *rho = self.rho.unwrap_or(*rho);
         }
-        if !self.alpha.is_empty() && matches!(workload.job, Job::Path | Job::Cv) {
+        if !self.alpha.is_empty() && matches!(task.job, Job::Path | Job::Single | Job::Cv) {
             ensure!(
-                workload.job != Job::Path || self.alpha.len() == 1,
+                task.job == Job::Cv || self.alpha.len() == 1,
                 "{} is a single path: give --alpha one value, or choose a cross-validation workload",
                 workload.name
             );
-            workload.alphas.clone_from(&self.alpha);
+            task.alphas.clone_from(&self.alpha);
         }
         Ok(workload)
     }

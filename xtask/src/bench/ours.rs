@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use shrink::pcr::Fits;
 use shrink::prelude::*;
 use shrink::ridge::{Choice, Ridge, Rule};
 use shrink::subset::{Selection, Subsets};
@@ -11,10 +12,10 @@ use shrink_core::Backend as _;
 use shrink_core::backend::Work;
 
 use super::options::Device;
-use super::workloads::Job;
+use super::workload::{COMPONENTS, Job};
 use super::{Case, Repeat, Stages};
-use crate::data::Entries;
-use crate::optimality::Solution;
+use crate::data::{self, Data, Entries};
+use crate::optimality::{Solution, Variant};
 
 /// One of our backends, already open.
 pub struct Contender {
@@ -41,6 +42,8 @@ pub enum Fitted {
     Subsets(Subsets),
     Bootstrap(Box<Bootstrap>),
     Ridge(Box<Choice>),
+    Pcr(Fits),
+    Predictions(Vec<f64>),
 }
 
 /// Opens the `wanted` backends, the CPU first. If none is named, those are the CPU and any hardware GPU.
@@ -56,7 +59,11 @@ pub fn open(wanted: &[Device], adapter: Option<&str>) -> Result<Vec<Contender>> 
     let open = |device| {
         let contender = Contender::open(device, adapter)?;
         if let Some(gpu) = &contender.gpu {
-            println!("Opened {} in {:.2} s", gpu.adapter().name, contender.opening);
+            println!(
+                "Opened {} in {:.2} s",
+                gpu.adapter().name,
+                contender.opening
+            );
         }
         contender.wake();
         Ok(contender)
@@ -72,15 +79,35 @@ impl Contender {
     /// Any GPU is the best one with `adapter` in its name.
     pub fn open(device: Device, adapter: Option<&str>) -> Result<Self> {
         let start = Instant::now();
-        let options = GpuOptions { adapter: adapter.map(str::to_owned), precision: None, software: true };
-        let gpu = (device == Device::Gpu).then(|| Gpu::open(&options)).transpose()?;
+        let options = GpuOptions {
+            adapter: adapter.map(str::to_owned),
+            precision: None,
+            software: true,
+        };
+        let gpu = (device == Device::Gpu)
+            .then(|| Gpu::open(&options))
+            .transpose()?;
         let software = gpu.as_ref().is_some_and(|gpu| gpu.adapter().software);
         let (name, backend) = match gpu.clone() {
-            Some(gpu) => (if software { "shrink, software adapter" } else { "shrink, GPU" }, gpu.into()),
+            Some(gpu) => (
+                if software {
+                    "shrink, software adapter"
+                } else {
+                    "shrink, GPU"
+                },
+                gpu.into(),
+            ),
             None if device == Device::Auto => ("shrink, auto", Backend::auto_with(options)),
             None => ("shrink, CPU", Backend::cpu()),
         };
-        Ok(Self { name, device, software, opening: start.elapsed().as_secs_f64(), backend, gpu })
+        Ok(Self {
+            name,
+            device,
+            software,
+            opening: start.elapsed().as_secs_f64(),
+            backend,
+            gpu,
+        })
     }
 
     /// Makes `auto` open its device, by asking where it would run a very large job.
@@ -102,53 +129,148 @@ impl Contender {
         let run = || -> Result<Run> {
             let start = Instant::now();
             let fitted = self.fit(case, tolerance)?;
-            Ok(Run { seconds: start.elapsed().as_secs_f64(), fitted })
+            Ok(Run {
+                seconds: start.elapsed().as_secs_f64(),
+                fitted,
+            })
         };
         repeat.best(run, |run| run.seconds)
     }
 
     /// Where a GPU's time goes, from a run of its own.
     pub fn stages(&self, case: &Case, tolerance: Option<f64>) -> Result<Option<Stages>> {
-        let fit = |gpu: &Gpu| Self { backend: gpu.clone().into(), gpu: None, ..*self }.fit(case, tolerance);
-        self.gpu.as_ref().map(|gpu| Stages::of(gpu, fit)).transpose()
+        let fit = |gpu: &Gpu| {
+            Self {
+                backend: gpu.clone().into(),
+                gpu: None,
+                ..*self
+            }
+            .fit(case, tolerance)
+        };
+        self.gpu
+            .as_ref()
+            .map(|gpu| Stages::of(gpu, fit))
+            .transpose()
     }
 
     /// Does the whole job from the caller's arrays, input checks and any upload included.
     pub fn fit(&self, case: &Case, tolerance: Option<f64>) -> Result<Fitted> {
-        let Case { workload, data, .. } = case;
-        let (n, p) = (data.rows, data.columns);
-        let x = match (&case.row_major, &data.x) {
-            (Some(values), _) => Matrix::row_major(values, n, p)?,
-            (None, Entries::ColumnMajor(values)) => Matrix::column_major(values, n, p)?,
-            (None, Entries::Csc { starts, rows, values }) => Matrix::csc((n, p), starts, rows, values)?,
+        let Case { task, data, .. } = case;
+        let x = matrix(case)?;
+        let problem = || problem(&x, data);
+        let backend = || self.backend.clone();
+        let net = || self.net(case, tolerance);
+        let bootstrap = |resampling| -> Result<_> {
+            Ok(Fitted::Bootstrap(Box::new(net().bootstrap(
+                &problem()?,
+                case.grids[0][0],
+                resampling,
+            )?)))
         };
-        let problem = Problem::new(&x, &data.y)?;
-        let mut net = ElasticNet::with_alphas(workload.alphas.clone())
-            .n_lambda(workload.n_lambda)
-            .lambda_min_ratio(workload.lambda_min_ratio)
-            .backend(self.backend.clone());
-        if let Some(tolerance) = tolerance {
-            net = net.tolerance(tolerance);
-        }
-        Ok(match workload.job {
-            Job::Path => Fitted::Path(net.fit(&problem)?),
-            Job::Cv => Fitted::Cv(Box::new(net.cross_validate(&problem, Folds::given(case.folds.clone()))?)),
-            Job::Subset => {
-                Fitted::Subsets(Selection::<Backend>::best().backend(self.backend.clone()).fit(&problem)?)
-            }
-            Job::Bootstrap => {
-                let lambda = case.grid(1.0)[workload.n_lambda - 1];
-                Fitted::Bootstrap(Box::new(net.bootstrap(
-                    &problem,
-                    lambda,
-                    Resampling::rows(workload.replicates),
-                )?))
-            }
+        Ok(match task.job {
+            Job::Path | Job::Single => Fitted::Path(net().fit(&problem()?)?),
+            Job::Cv => Fitted::Cv(Box::new(
+                net().cross_validate(&problem()?, Folds::given(case.folds.clone()))?,
+            )),
+            Job::Subset => Fitted::Subsets(
+                Selection::<Backend>::best()
+                    .backend(backend())
+                    .fit(&problem()?)?,
+            ),
+            Job::Forward => Fitted::Subsets(
+                Selection::<Backend>::forward()
+                    .backend(backend())
+                    .fit(&problem()?)?,
+            ),
+            Job::Bootstrap => bootstrap(Resampling::rows(task.replicates))?,
+            Job::ResidualBootstrap => bootstrap(Resampling::residuals(task.replicates))?,
             Job::RidgeLoo => {
-                let ridge = Ridge::<Backend>::new().backend(self.backend.clone()).rule(Rule::LeaveOneOut);
-                Fitted::Ridge(Box::new(ridge.lambdas(case.grid(0.0)).fit(&problem)?))
+                let ridge = Ridge::<Backend>::new()
+                    .backend(backend())
+                    .rule(Rule::LeaveOneOut);
+                Fitted::Ridge(Box::new(
+                    ridge.lambdas(case.grids[0].clone()).fit(&problem()?)?,
+                ))
+            }
+            Job::Pcr => Fitted::Pcr(
+                Pcr::new()
+                    .backend(backend())
+                    .components([COMPONENTS])
+                    .fit(&problem()?)?,
+            ),
+            Job::Predict => {
+                let slopes = data
+                    .truth
+                    .iter()
+                    .copied()
+                    .enumerate()
+                    .filter(|&(_, slope)| slope != 0.0);
+                Fitted::Predictions(
+                    Linear::new(data.columns, [(0.0, slopes.collect())])?.predict(&x)?,
+                )
             }
         })
+    }
+
+    /// It finds its own grid, as it would for a user.
+    fn net(&self, case: &Case, tolerance: Option<f64>) -> ElasticNet {
+        let task = case.task;
+        let family = match task.response.family {
+            data::Family::Gaussian | data::Family::Responses(_) => Family::Gaussian,
+            data::Family::Binomial => Family::Binomial,
+            data::Family::Poisson => Family::Poisson,
+            data::Family::Multinomial(_) => Family::Multinomial,
+        };
+        let net = ElasticNet::with_alphas(task.alphas.clone())
+            .family(family)
+            .backend(self.backend.clone());
+        let net = match task.job {
+            Job::Single => net.lambdas(case.grids[0].clone()),
+            _ => net
+                .n_lambda(task.n_lambda)
+                .lambda_min_ratio(task.lambda_min_ratio()),
+        };
+        let net = match task.variant {
+            Variant::Plain => net,
+            Variant::Nonnegative => net.lower(0.0),
+            Variant::Relaxed => net.relaxed([0.0]),
+            Variant::Adaptive => net.adaptive(1.0),
+        };
+        match tolerance {
+            Some(tolerance) => net.tolerance(tolerance),
+            None => net,
+        }
+    }
+}
+
+fn matrix<'a>(case: &'a Case) -> shrink::Result<Matrix<'a>> {
+    let (n, p) = (case.data.rows, case.data.columns);
+    match (&case.narrow, &case.row_major, &case.data.x) {
+        (Some(values), ..) if case.task.row_major => Matrix::row_major(values, n, p),
+        (Some(values), ..) => Matrix::column_major(values, n, p),
+        (_, Some(values), _) => Matrix::row_major(values, n, p),
+        (.., Entries::ColumnMajor(values)) => Matrix::column_major(values, n, p),
+        (
+            ..,
+            Entries::Csc {
+                starts,
+                rows,
+                values,
+            },
+        ) => Matrix::csc((n, p), starts, rows, values),
+    }
+}
+
+fn problem<'a>(x: &Matrix<'a>, data: &'a Data) -> shrink::Result<Problem<'a>> {
+    let problem = match data.family {
+        data::Family::Responses(count) => {
+            Problem::with_responses(x, Matrix::column_major(&data.y, data.rows, count)?)?
+        }
+        _ => Problem::new(x, &data.y)?,
+    };
+    match &data.weights {
+        Some(weights) => problem.weights(weights),
+        None => Ok(problem),
     }
 }
 
@@ -159,7 +281,7 @@ impl Fitted {
             Self::Path(path) => Some(path.device()),
             Self::Cv(cv) => Some(cv.device()),
             Self::Bootstrap(bootstrap) => Some(&bootstrap.device),
-            Self::Subsets(_) | Self::Ridge(_) => None,
+            _ => None,
         }
     }
 
@@ -168,21 +290,37 @@ impl Fitted {
         let linear = |alpha: f64, lambda: f64, model: &Linear| Solution {
             alpha,
             lambda,
-            intercept: model.intercept(),
+            intercepts: model.intercepts(),
             coefficients: model.coefficients(),
         };
         let solution = |model: &Model| linear(model.alpha(), model.lambda(), model);
         match self {
             Self::Path(path) => path.models().iter().map(solution).collect(),
             Self::Cv(cv) => vec![solution(cv.best())],
-            Self::Subsets(subsets) => {
-                subsets.sizes[1..].iter().map(|subset| linear(0.0, 0.0, &subset.model)).collect()
-            }
+            Self::Subsets(subsets) => subsets.sizes[1..]
+                .iter()
+                .map(|subset| linear(0.0, 0.0, &subset.model))
+                .collect(),
             Self::Bootstrap(bootstrap) => {
                 let model = || solution(&bootstrap.model);
-                vec![model(), Solution { coefficients: bootstrap.se.clone(), ..model() }]
+                vec![
+                    model(),
+                    Solution {
+                        coefficients: bootstrap.se.clone(),
+                        ..model()
+                    },
+                ]
             }
             Self::Ridge(choice) => vec![linear(0.0, choice.lambda, &choice.model)],
+            Self::Pcr(pcr) => pcr
+                .fits
+                .iter()
+                .map(|fit| linear(0.0, 0.0, &fit.model))
+                .collect(),
+            Self::Predictions(coefficients) => vec![Solution {
+                coefficients,
+                ..Solution::default()
+            }],
         }
     }
 }

@@ -1,21 +1,22 @@
 //! The other tools, each run by an embedded script in a process of its own.
 //!
 //! A script takes the paths of a JSON description and of its result. Its standard input carries, in native byte
-//! order, y (f64), the folds (i32), and X: column-major f64, or CSC starts (i32), rows (i32) and values (f64).
-//! The result is all f64: the best time in seconds, then α, λ, intercept and coefficients for each model.
-//! A subset has α = λ = 0. A bootstrap gives its model, and then the standard errors as if they were another.
+//! order, y (f64, response after response), any weights (f64), the folds (i32), and X: column-major f64, or CSC
+//! starts (i32), rows (i32) and values (f64).
+//! The result is all f64: the best time in seconds, then for each model α, λ, the intercepts, and the coefficients
+//! output after output. Unpenalised models have α = λ = 0. A bootstrap gives its model, and then the standard errors
+//! as if they were another. Predictions take the place of coefficients.
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 use std::{env, fs};
 
 use super::process::{self, Failure};
-use super::workloads::Job;
-use super::{Case, MOST_RUNS, REPEAT_SECONDS};
-use crate::data::Entries;
-use crate::optimality::Solution;
+use super::workload::{COMPONENTS, Job, Task};
+use super::{Case, Options};
+use crate::data::{Entries, Family, Structure};
+use crate::optimality::{Solution, Variant};
 
 /// A tool to compare with.
 pub struct Peer {
@@ -24,12 +25,11 @@ pub struct Peer {
     pub required: bool,
     /// How to install it.
     pub remedy: &'static str,
-    /// The jobs that its script knows.
-    pub jobs: &'static [Job],
-    package: &'static str,
+    /// Whether it solves the same problem as we do, and its script knows how.
+    pub can: fn(&Task) -> bool,
+    /// Its ways of working, the likeliest to be fastest first. The best of those timed stands for the peer.
+    pub modes: fn(&Task) -> &'static [&'static str],
     script: Script,
-    /// Its ways of working, given the number of columns. Each is timed, and the best stands for the peer.
-    pub modes: fn(usize) -> &'static [&'static str],
 }
 
 /// A program for R or Python.
@@ -39,46 +39,112 @@ pub enum Script {
     Python(&'static str),
 }
 
-pub const GLMNET: Peer = Peer {
-    name: "glmnet",
-    required: true,
-    remedy: "install r-glmnet, r-doparallel and r-jsonlite from conda-forge, and set SHRINK_RSCRIPT",
-    jobs: &[Job::Path, Job::Cv],
-    package: "glmnet",
-    script: Script::R(include_str!("../../peers/glmnet.R")),
-    // Covariance mode reserves p² numbers in every worker.
-    modes: |columns| if columns <= 5_000 { &["covariance", "naive"] } else { &["naive"] },
-};
+pub const GLMNET: &str = "glmnet";
+pub const SCIKIT_LEARN: &str = "scikit-learn";
+pub const ADELIE: &str = "adelie";
+pub const CELER: &str = "celer";
+pub const GLUM: &str = "glum";
+pub const LEAPS: &str = "leaps";
+
+/// What the scripts share, written beside each.
+const SHARED: [(&str, &str); 2] = [
+    ("job.R", include_str!("../../peers/job.R")),
+    ("job.py", include_str!("../../peers/job.py")),
+];
 
 pub const ALL: &[Peer] = &[
-    GLMNET,
     Peer {
+        name: GLMNET,
         required: true,
-        jobs: &[Job::Path, Job::Cv, Job::Bootstrap, Job::RidgeLoo],
-        ..python("scikit-learn", "sklearn.linear_model", "pip install scikit-learn, and set SHRINK_PYTHON")
+        remedy: "install r-glmnet, r-doparallel and r-jsonlite from conda-forge, and set SHRINK_RSCRIPT",
+        can: is_net,
+        modes: |task| match task.response.family {
+            // Covariance mode reserves p² numbers in every worker.
+            Family::Gaussian if task.recipe.columns > 5_000 => &["naive"],
+            Family::Gaussian if task.is_tall() && !is_sparse(task) => &["covariance", "naive"],
+            Family::Gaussian => &["naive", "covariance"],
+            Family::Binomial => &["Newton", "modified.Newton"],
+            _ => &[""],
+        },
+        script: Script::R(include_str!("../../peers/glmnet.R")),
     },
     Peer {
+        name: SCIKIT_LEARN,
         required: true,
+        remedy: "pip install scikit-learn, and set SHRINK_PYTHON",
+        can: |task| match task.response.family {
+            Family::Gaussian => {
+                !matches!(task.job, Job::Subset | Job::Forward) && task.variant != Variant::Relaxed
+            }
+            Family::Poisson => false,
+            _ => is_plain(task),
+        },
+        modes: |_| &[""],
+        script: Script::Python(include_str!("../../peers/time_sklearn.py")),
+    },
+    Peer {
+        name: ADELIE,
+        required: true,
+        remedy: "pip install adelie, and set SHRINK_PYTHON",
+        can: is_plain,
         // Its threads share each column, which costs more than it saves on short ones.
-        modes: |_| &["all threads", "1 thread"],
-        ..python("adelie", "adelie", "pip install adelie, and set SHRINK_PYTHON")
+        modes: |task| {
+            let long = task.recipe.rows > 10_000 && !is_sparse(task);
+            if long {
+                &["all threads", "1 thread"]
+            } else {
+                &["1 thread", "all threads"]
+            }
+        },
+        script: Script::Python(include_str!("../../peers/time_adelie.py")),
     },
-    python("celer", "celer", "pip install celer, and set SHRINK_PYTHON"),
-    python("glum", "glum", "pip install glum, and set SHRINK_PYTHON"),
     Peer {
-        name: "leaps",
+        name: CELER,
+        required: false,
+        remedy: "pip install celer, and set SHRINK_PYTHON",
+        // Its logistic regression has no intercept.
+        can: |task| {
+            let squares = match task.response.family {
+                Family::Gaussian => !task.alphas.contains(&0.0),
+                family => matches!(family, Family::Responses(_)) && task.alphas == [1.0],
+            };
+            squares && is_plain(task) && !task.response.weighted
+        },
+        modes: |_| &[""],
+        script: Script::Python(include_str!("../../peers/time_celer.py")),
+    },
+    Peer {
+        name: GLUM,
+        required: false,
+        remedy: "pip install glum, and set SHRINK_PYTHON",
+        can: |task| is_plain(task) && task.response.family.outputs() == 1,
+        modes: |_| &[""],
+        script: Script::Python(include_str!("../../peers/time_glum.py")),
+    },
+    Peer {
+        name: LEAPS,
         required: true,
         remedy: "install r-leaps and r-jsonlite from conda-forge, and set SHRINK_RSCRIPT",
-        jobs: &[Job::Subset],
-        package: "leaps",
-        script: Script::R(include_str!("../../peers/leaps.R")),
+        can: |task| matches!(task.job, Job::Subset | Job::Forward),
         modes: |_| &[""],
+        script: Script::R(include_str!("../../peers/leaps.R")),
     },
 ];
 
-const fn python(name: &'static str, package: &'static str, remedy: &'static str) -> Peer {
-    let script = Script::Python(include_str!("../../peers/peer.py"));
-    Peer { name, required: false, remedy, jobs: &[Job::Path, Job::Cv], package, script, modes: |_| &[""] }
+pub fn glmnet() -> &'static Peer {
+    &ALL[0]
+}
+
+fn is_net(task: &Task) -> bool {
+    matches!(task.job, Job::Path | Job::Single | Job::Cv)
+}
+
+fn is_plain(task: &Task) -> bool {
+    is_net(task) && task.variant == Variant::Plain
+}
+
+fn is_sparse(task: &Task) -> bool {
+    matches!(task.recipe.structure, Structure::Sparse(_))
 }
 
 impl Script {
@@ -103,60 +169,96 @@ impl Peer {
         case: &Case,
         mode: &str,
         threshold: Option<f64>,
-        patience: Duration,
+        options: &Options,
     ) -> Result<(f64, Vec<Solution>), Failure> {
-        let Case { workload, data, .. } = case;
+        let Case { task, data, .. } = case;
+        let outputs = data.family.outputs();
+        let raw = matches!(
+            task.recipe.structure,
+            Structure::Indicators | Structure::Genotypes
+        );
         let description = serde_json::json!({
-            "package": self.package,
             "mode": mode,
             "threshold": threshold,
-            "job": workload.job,
+            "job": task.job,
+            "variant": task.variant,
+            "family": data.family.name(),
+            "outputs": outputs,
             "rows": data.rows,
             "columns": data.columns,
+            "responses": data.y.len() / data.rows,
+            "weighted": data.weights.is_some(),
+            "standardized": !raw && data.weights.is_none(),
+            "narrow": case.narrow.is_some(),
             "stored": match &data.x {
                 Entries::ColumnMajor(_) => None,
                 Entries::Csc { values, .. } => Some(values.len()),
             },
-            "alphas": workload.alphas,
-            "grids": workload.alphas.iter().map(|&alpha| case.grid(alpha)).collect::<Vec<_>>(),
-            "replicates": workload.replicates,
+            "alphas": task.alphas,
+            "grids": case.grids,
+            "replicates": task.replicates,
+            "components": COMPONENTS,
+            "model": (task.job == Job::Predict).then(|| data.truth.as_slice()),
             "threads": rayon::current_num_threads(),
-            "most_runs": MOST_RUNS,
-            "repeat_seconds": REPEAT_SECONDS,
+            "most_runs": options.repeat().most_runs,
+            "repeat_seconds": options.repeat().seconds,
         });
         let folder = tempfile::tempdir()?;
+        SHARED
+            .iter()
+            .try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         let (job, result) = (folder.path().join("job.json"), folder.path().join("result"));
         fs::write(&job, description.to_string())?;
         let mut command = self.script.command(folder.path())?;
-        process::run(command.args([&job, &result]), patience, |input| send(case, input))?;
+        process::run(command.args([&job, &result]), options.patience(), |input| {
+            send(case, input)
+        })?;
 
         let numbers: Vec<f64> = bytemuck::pod_collect_to_vec(&fs::read(result)?);
-        let models = match workload.job {
-            Job::Path => workload.n_lambda,
-            Job::Cv | Job::RidgeLoo => 1,
-            Job::Subset => data.columns,
-            Job::Bootstrap => 2,
+        let models = match task.job {
+            Job::Path => task.n_lambda,
+            Job::Single | Job::Cv | Job::RidgeLoo | Job::Pcr | Job::Predict => 1,
+            Job::Subset | Job::Forward => data.columns,
+            Job::Bootstrap | Job::ResidualBootstrap => 2,
         };
-        let width = 3 + data.columns;
+        let width = 2 + outputs
+            * (1 + if task.job == Job::Predict {
+                data.rows
+            } else {
+                data.columns
+            });
         if numbers.len() != 1 + models * width {
-            return Err(Failure::Error(format!("it returned {} models of {models}", numbers.len() / width)));
+            return Err(Failure::Error(format!(
+                "it returned {} models of {models}",
+                numbers.len() / width
+            )));
         }
         let solution = |row: &[f64]| Solution {
             alpha: row[0],
             lambda: row[1],
-            intercept: row[2],
-            coefficients: row[3..].to_vec(),
+            intercepts: row[2..][..outputs].to_vec(),
+            coefficients: row[2 + outputs..].to_vec(),
         };
-        Ok((numbers[0], numbers[1..].chunks(width).map(solution).collect()))
+        Ok((
+            numbers[0],
+            numbers[1..].chunks(width).map(solution).collect(),
+        ))
     }
 }
 
 fn send(case: &Case, input: &mut dyn Write) -> io::Result<()> {
     input.write_all(bytemuck::cast_slice(&case.data.y))?;
+    input.write_all(bytemuck::cast_slice(
+        case.data.weights.as_deref().unwrap_or_default(),
+    ))?;
     send_indices(&case.folds, input)?;
     match &case.data.x {
         Entries::ColumnMajor(values) => input.write_all(bytemuck::cast_slice(values)),
-        Entries::Csc { starts, rows, values } => {
+        Entries::Csc {
+            starts,
+            rows,
+            values,
+        } => {
             send_indices(starts, input)?;
             send_indices(rows, input)?;
             input.write_all(bytemuck::cast_slice(values))

@@ -1,13 +1,16 @@
 //! The rows of the benchmark's output, and the times that its ratios rest on.
 
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
 use super::peers::{self, Peer};
 use super::process::Failure;
-use super::workloads::{Job, Rival, Workload};
-use crate::data::{Recipe, Structure};
+use super::workload::{Rival, Task};
 use crate::optimality::Solution;
 
 /// One tool's line under a workload.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Row {
     pub tool: String,
     pub seconds: f64,
@@ -15,21 +18,54 @@ pub struct Row {
     /// Peak bytes beyond X, and their bound.
     pub memory: Option<(usize, usize)>,
     pub notes: Vec<String>,
+    /// Whether it comes from an earlier run.
+    pub reused: bool,
+    /// Whether the run was stopped, so that `seconds` is a lower bound.
+    pub given_up: bool,
 }
 
 impl Row {
+    pub fn given_up(patience: Duration) -> Self {
+        Self {
+            seconds: patience.as_secs_f64(),
+            given_up: true,
+            ..Self::default()
+        }
+    }
+
     pub fn print(&self) {
+        let tool = format!(
+            "{}{}",
+            self.tool,
+            if self.reused { " (reused)" } else { "" }
+        );
+        if self.given_up {
+            return untimed(&tool, &format!("given up after {} s", self.seconds));
+        }
         let kkt = self.kkt.map_or(String::new(), |kkt| format!("{kkt:.1e}"));
         let memory = self.memory.map_or(String::new(), |(peak, bound)| {
             let sign = if peak <= bound { '≤' } else { '>' };
-            format!("{:.1} {sign} {:.0} MB", peak as f64 / 1e6, bound as f64 / 1e6)
+            format!(
+                "{:.1} {sign} {:.0} MB",
+                peak as f64 / 1e6,
+                bound as f64 / 1e6
+            )
         });
-        line(&self.tool, &format!("{} s", three_digits(self.seconds)), &kkt, &memory, &self.notes.join("; "));
+        line(
+            &tool,
+            &format!("{} s", three_digits(self.seconds)),
+            &kkt,
+            &memory,
+            &self.notes.join("; "),
+        );
     }
 }
 
 fn line(tool: &str, time: &str, kkt: &str, memory: &str, notes: &str) {
-    println!("{}", format!("  {tool:<26} {time:>10} {kkt:>8} {memory:>18}  {notes}").trim_end());
+    println!(
+        "{}",
+        format!("  {tool:<32} {time:>10} {kkt:>8} {memory:>18}  {notes}").trim_end()
+    );
 }
 
 /// `value` to three significant digits.
@@ -37,7 +73,10 @@ pub fn three_digits(value: f64) -> String {
     if value == 0.0 {
         return "0".to_owned();
     }
-    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
+    format!(
+        "{value:.*}",
+        (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize
+    )
 }
 
 /// Starts a workload's table.
@@ -48,30 +87,7 @@ pub fn heading(name: &str, about: &str) {
 
 /// Prints a line with no time in it, such as why `tool` has none.
 pub fn untimed(tool: &str, why: &str) {
-    println!("  {tool:<26} {why}");
-}
-
-/// A workload in a few words.
-pub fn describe(workload: &Workload) -> String {
-    let Recipe { rows, columns, structure, seed } = workload.recipe;
-    let structure = match structure {
-        Structure::Autoregressive(rho) => format!("AR(1) ρ = {rho}"),
-        Structure::Equicorrelated(rho) => format!("all correlations {rho}"),
-        Structure::Sparse(share) => format!("{}% filled", 100.0 * share),
-    };
-    let alphas = match workload.alphas[..] {
-        [alpha] => format!("α = {alpha}"),
-        _ => format!("{} α", workload.alphas.len()),
-    };
-    let Workload { n_lambda, lambda_min_ratio, replicates, .. } = workload;
-    let job = match workload.job {
-        Job::Path => format!("path, {alphas}, {n_lambda} λ"),
-        Job::Cv => format!("cross-validation, {alphas}, {n_lambda} λ"),
-        Job::Subset => "the best subset of every size".to_owned(),
-        Job::Bootstrap => format!("{replicates} row bootstraps of the lasso at {lambda_min_ratio}·λmax"),
-        Job::RidgeLoo => format!("ridge leave-one-out, {n_lambda} λ"),
-    };
-    format!("{rows} × {columns}, {structure}, seed {seed}; {job}")
+    println!("  {tool:<32} {why}");
 }
 
 /// A time to compare ours with.
@@ -79,16 +95,40 @@ pub fn describe(workload: &Workload) -> String {
 pub struct Mark {
     pub name: &'static str,
     pub seconds: f64,
-    /// If not, the run was given up and `seconds` is a lower bound.
-    pub finished: bool,
+    pub kkt: Option<f64>,
+    pub reused: bool,
+    pub given_up: bool,
 }
 
 impl Mark {
+    pub fn of(
+        name: &'static str,
+        &Row {
+            seconds,
+            kkt,
+            reused,
+            given_up,
+            ..
+        }: &Row,
+    ) -> Self {
+        Self {
+            name,
+            seconds,
+            kkt,
+            reused,
+            given_up,
+        }
+    }
+
     /// How many times faster a run of `seconds` is, with the target beside it.
     pub fn ratio(self, seconds: f64, target: Option<f64>) -> String {
-        let over = if self.finished { "" } else { "over " };
+        let over = if self.given_up { "over " } else { "" };
         let target = target.map_or(String::new(), |target| format!(" (target {target}×)"));
-        format!("{over}{}× {}{target}", three_digits(self.seconds / seconds), self.name)
+        format!(
+            "{over}{}× {}{target}",
+            three_digits(self.seconds / seconds),
+            self.name
+        )
     }
 }
 
@@ -106,16 +146,22 @@ impl Standings {
     /// Prints and keeps the outcome of one run of `peer`.
     pub fn record(&mut self, peer: &Peer, mode: &str, outcome: Result<Row, Failure>) {
         let name = peer.name;
-        let tool = if mode.is_empty() { name.to_owned() } else { format!("{name}, {mode}") };
+        let tool = if mode.is_empty() {
+            name.to_owned()
+        } else {
+            format!("{name}, {mode}")
+        };
+        let mut keep = |row| {
+            self.peers.push(Mark::of(name, &row));
+            Row {
+                tool: tool.clone(),
+                ..row
+            }
+            .print();
+        };
         match outcome {
-            Ok(row) => {
-                self.peers.push(Mark { name, seconds: row.seconds, finished: true });
-                Row { tool, ..row }.print();
-            }
-            Err(Failure::GaveUp(patience)) => {
-                self.peers.push(Mark { name, seconds: patience.as_secs_f64(), finished: false });
-                untimed(&tool, &format!("given up after {} s", patience.as_secs()));
-            }
+            Ok(row) => keep(row),
+            Err(Failure::GaveUp(patience)) => keep(Row::given_up(patience)),
             Err(Failure::NotInstalled) => untimed(name, &format!("skipped: {}", peer.remedy)),
             Err(Failure::Error(cause)) => untimed(&tool, &format!("failed: {cause}")),
         }
@@ -133,13 +179,25 @@ impl Standings {
     }
 
     /// Says so if there were ratios to peers, but a required one did not take part.
-    pub fn warn_of_absentees(&self, job: Job) {
+    pub fn warn_of_absentees(&self, task: &Task, shortlist: &[&str]) {
         let absent = |peer: &&Peer| {
-            peer.required && peer.jobs.contains(&job) && self.mark(Rival::Peer(peer.name)).is_none()
+            let required = if shortlist.is_empty() {
+                peer.required
+            } else {
+                shortlist.contains(&peer.name)
+            };
+            required && (peer.can)(task) && self.mark(Rival::Peer(peer.name)).is_none()
         };
-        let names: Vec<_> = peers::ALL.iter().filter(absent).map(|peer| peer.name).collect();
+        let names: Vec<_> = peers::ALL
+            .iter()
+            .filter(absent)
+            .map(|peer| peer.name)
+            .collect();
         if !self.peers.is_empty() && !names.is_empty() {
-            println!("  Ratios to the fastest peer do not count without {}.", names.join(", "));
+            println!(
+                "  Ratios to the fastest peer do not count without {}.",
+                names.join(", ")
+            );
         }
     }
 }

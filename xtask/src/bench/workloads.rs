@@ -1,59 +1,21 @@
 //! The table of workloads and their targets.
 
-use crate::data::{Recipe, Structure};
-
-/// The number of folds in every cross-validation.
-pub const FOLDS: usize = 10;
+use super::peers::{
+    ADELIE as A, CELER as C, GLMNET as G, GLUM as U, LEAPS as L, SCIKIT_LEARN as S,
+};
+use super::workload::{Job, Rival, Workload};
+use crate::data::{Family, Structure};
+use crate::optimality::Variant;
 
 /// The most time that `auto` should take, over that of the better backend.
 pub const AUTO_TARGET: f64 = 1.1;
+/// The target of every row of the survey.
+const SURVEY_TARGET: f64 = 2.0;
 
-/// What is computed. A new job needs an arm in `ours.rs`, and an entry under its name in its peers' scripts.
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Job {
-    /// The whole path at one α; every model is checked.
-    Path,
-    /// Cross-validation over α × λ; the selected model is checked.
-    Cv,
-    /// The best subset of every size; each is compared with the peer's.
-    Subset,
-    /// The row bootstrap of one lasso; the model is checked, and the standard errors compared with the peer's.
-    Bootstrap,
-    /// Ridge at the λ of least leave-one-out error; the model is checked, and compared with the peer's.
-    RidgeLoo,
-}
-
-/// Whose time ours is compared with.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Rival {
-    FastestPeer,
-    Peer(&'static str),
-    OurCpu,
-}
-
-/// A job on generated data, and the speed that it should reach.
-#[derive(Clone, PartialEq)]
-pub struct Workload {
-    pub name: &'static str,
-    pub job: Job,
-    pub recipe: Recipe,
-    pub alphas: Vec<f64>,
-    pub n_lambda: usize,
-    pub lambda_min_ratio: f64,
-    /// The number of a bootstrap's replicates.
-    pub replicates: usize,
-    /// The CPU backend's target, as a ratio to the fastest peer.
-    pub cpu_target: Option<f64>,
-    pub gpu_targets: &'static [(Rival, f64)],
-    /// The target holds at equal accuracy: against glmnet tightened, and with our tolerance loosened.
-    pub equal_accuracy: bool,
-}
-
-/// Every workload on generated data.
+/// The large workloads, timed beside every peer that can do them.
 #[rustfmt::skip]
-pub fn all() -> Vec<Workload> {
-    use {Job::*, Rival::*, Structure::*};
+pub fn standard() -> Vec<Workload> {
+    use {Family::*, Job::*, Rival::*, Structure::*};
     let new = Workload::new;
     vec![
         new("small-grid",     Cv,              400,     11).target(10.0).alphas(10).lambdas(1_000),
@@ -70,15 +32,85 @@ pub fn all() -> Vec<Workload> {
         new("ridge-loo-wide", RidgeLoo,      1_000, 20_000).target(2.0),
         new("bootstrap",      Bootstrap,    10_000,    100).target(8.0),
         new("best-subset",    Subset,        1_000,     35).target(2.0),
+
+        new("logistic-tall",    Path, 50_000,    200).target(4.0).family(Binomial),
+        new("logistic-wide",    Path,    500, 20_000).target(3.0).family(Binomial),
+        new("logistic-cv",      Cv,   20_000,    100).target(2.0).family(Binomial),
+        new("logistic-sparse",  Path, 10_000, 20_000).target(2.0).family(Binomial).structure(Sparse(0.005)),
+        new("poisson-tall",     Path, 50_000,    150).target(2.0).family(Poisson),
+        new("poisson-wide",     Path,    600, 30_000).target(2.0).family(Poisson),
+        new("multinomial-tall", Path, 10_000,    100).target(2.0).family(Multinomial(4)),
+        new("multinomial-wide", Path,    500, 10_000).target(2.0).family(Multinomial(4)),
+        new("responses-tall",   Path, 20_000,    400).target(2.0).family(Responses(5)),
+        new("responses-wide",   Path,    500, 20_000).target(2.0).family(Responses(5)),
+
         new("gpu-tall-cv",    Cv,        1_000_000,  1_000).gpu(&[(OurCpu, 3.0), (Peer("scikit-learn"), 100.0)]),
         new("gpu-grid",       Cv,           20_000,    500).gpu(&[(OurCpu, 3.0)]).alphas(100),
         new("gpu-bootstrap",  Bootstrap,   100_000,    500).gpu(&[(OurCpu, 10.0)]),
     ]
 }
 
-/// Shapes on both sides of the point where a GPU starts to pay.
+/// Every feature, on smaller and less usual data, each beside the peers that are likeliest to be fastest.
 #[rustfmt::skip]
 pub fn survey() -> Vec<Workload> {
+    use {Family::*, Job::*, Structure::*, Variant::*};
+    let new = |name, job, rows, columns, shortlist| {
+        Workload { shortlist, ..Workload::new(name, job, rows, columns).target(SURVEY_TARGET) }
+    };
+    vec![
+        new("single-tiny",        Single,      101,      7, &[S, G]),
+        new("single-tall",        Single,   60_013,    307, &[S, A]),
+        new("single-wide",        Single,      503, 30_011, &[C, A]),
+        new("single-sparse",      Single,   20_011, 30_011, &[C, G]).structure(Sparse(0.002)),
+        new("path-tiny",          Path,        101,     13, &[S, G]),
+        new("path-independent",   Path,     30_011,    401, &[S]).structure(Autoregressive(0.0)),
+        new("path-correlated",    Path,      5_003,    301, &[S, G]).structure(Autoregressive(0.99)),
+        new("path-row-major",     Path,    200_003,     61, &[S]).row_major(),
+        new("path-f32",           Path,     40_009,    503, &[S]).narrow(),
+        new("path-indicators",    Path,     20_011,    401, &[S]).structure(Indicators),
+        new("path-dense-truth",   Path,      1_511,  1_009, &[S, G]).dense_truth(),
+        new("wide-row-major-f32", Path,        401, 20_011, &[A, G]).row_major().narrow(),
+        new("wide-correlated",    Path,        301, 10_007, &[A, G]).structure(Autoregressive(0.99)),
+        new("wide-genotypes",     Path,      1_009, 10_007, &[A, G]).structure(Genotypes),
+        new("wide-dense-truth",   Path,        503,  5_003, &[A, G]).dense_truth(),
+        new("wide-small-alpha",   Path,        307, 10_007, &[A, G]).alpha(0.05),
+        new("sparse-tall",        Path,    100_003,  2_003, &[A, G]).structure(Sparse(0.005)),
+        new("cv-tiny",            Cv,          101,     13, &[S, A]),
+        new("cv-tall",            Cv,       20_011,    151, &[S]).row_major(),
+        new("cv-wide",            Cv,          151,  3_001, &[A, G]),
+        new("cv-small-alpha",     Cv,          601,    401, &[S, G]).alpha(0.05).dense_truth(),
+        new("grid-tall",          Cv,        2_003,     53, &[S]).alphas(10),
+        new("grid-wide",          Cv,          101,    503, &[A]).alphas(5),
+        new("ridge-single",       Single,   30_011,    401, &[S]).alpha(0.0),
+        new("ridge-path-tall",    Path,     10_007,    301, &[S, G]).alpha(0.0),
+        new("ridge-path-wide",    Path,        301,  5_003, &[S, G]).alpha(0.0),
+        new("ridge-loo",          RidgeLoo,  5_003,    101, &[S]),
+        new("weights",            Path,     30_011,    301, &[S]).weighted(),
+        new("weights-wide",       Path,        401, 10_007, &[A, G]).weighted(),
+        new("nonnegative",        Path,      3_001,  1_009, &[S, G]).variant(Nonnegative),
+        new("relaxed",            Path,      5_003,    101, &[G]).variant(Relaxed),
+        new("adaptive",           Path,     20_011,    301, &[S]).variant(Adaptive),
+        new("logistic-tiny",      Path,        203,     11, &[A, G]).family(Binomial),
+        new("logistic-single",    Single,   50_021,    101, &[U, G]).family(Binomial),
+        new("logistic-collinear", Path,      5_003,    101, &[A, G]).family(Binomial).structure(Autoregressive(0.95)),
+        new("logistic-genotypes", Path,        601,  5_003, &[A, G]).family(Binomial).structure(Genotypes).alpha(0.05),
+        new("poisson-cv",         Cv,        3_001,     41, &[A, G]).family(Poisson).weighted(),
+        new("multinomial",        Path,      2_003,     53, &[A, G]).family(Multinomial(7)),
+        new("responses",          Path,      3_001,    151, &[A, G]).family(Responses(12)),
+        new("pcr-tall",           Pcr,      50_021,    301, &[S]),
+        new("pcr-wide",           Pcr,         401,  5_003, &[S]),
+        new("subset-best",        Subset,      503,     31, &[L]).dense_truth(),
+        new("subset-forward",     Forward,  20_011,    101, &[L]),
+        new("bootstrap-rows",     Bootstrap, 2_003,     53, &[S]).replicates(500),
+        new("bootstrap-residual", ResidualBootstrap, 5_003, 101, &[S]).replicates(500),
+        new("predict",            Predict, 100_003,    307, &[S]),
+        new("predict-dense",      Predict, 300_007,    101, &[S]).dense_truth().row_major(),
+    ]
+}
+
+/// Shapes on both sides of the point where a GPU starts to pay.
+#[rustfmt::skip]
+pub fn crossover() -> Vec<Workload> {
     use Job::*;
     let new = Workload::new;
     vec![
@@ -100,80 +132,11 @@ pub fn survey() -> Vec<Workload> {
 /// Whether `filters` choose the workload `name`. The GPU ones are long, so a filter must start like them.
 pub fn chosen(name: &str, filters: &[String]) -> bool {
     if name.starts_with("gpu") {
-        filters.iter().any(|filter| filter.starts_with("gpu") && name.starts_with(filter))
+        filters
+            .iter()
+            .any(|filter| filter.starts_with("gpu") && name.starts_with(filter))
     } else {
         filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
-    }
-}
-
-impl Workload {
-    /// A lasso, or ridge if that is the job, over 100 λ on columns with AR(1) correlation 0.5.
-    fn new(name: &'static str, job: Job, rows: usize, columns: usize) -> Self {
-        Self {
-            name,
-            job,
-            recipe: Recipe { rows, columns, structure: Structure::Autoregressive(0.5), seed: 1 },
-            alphas: vec![if job == Job::RidgeLoo { 0.0 } else { 1.0 }],
-            n_lambda: 100,
-            lambda_min_ratio: min_ratio(job, rows, columns),
-            replicates: 1_000,
-            cpu_target: None,
-            gpu_targets: &[],
-            equal_accuracy: false,
-        }
-    }
-
-    fn target(self, ratio: f64) -> Self {
-        Self { cpu_target: Some(ratio), ..self }
-    }
-
-    fn gpu(self, gpu_targets: &'static [(Rival, f64)]) -> Self {
-        Self { gpu_targets, ..self }
-    }
-
-    /// `count` evenly spaced α, ending at 1.
-    fn alphas(self, count: u32) -> Self {
-        Self { alphas: (1..=count).map(|k| f64::from(k) / f64::from(count)).collect(), ..self }
-    }
-
-    fn lambdas(self, n_lambda: usize) -> Self {
-        Self { n_lambda, ..self }
-    }
-
-    fn replicates(self, replicates: usize) -> Self {
-        Self { replicates, ..self }
-    }
-
-    fn structure(self, structure: Structure) -> Self {
-        Self { recipe: Recipe { structure, ..self.recipe }, ..self }
-    }
-
-    fn at_equal_accuracy(self) -> Self {
-        Self { equal_accuracy: true, ..self }
-    }
-
-    /// Changes the size, and with it the depth of the grid.
-    pub fn resize(&mut self, rows: usize, columns: usize) {
-        self.recipe = Recipe { rows, columns, ..self.recipe };
-        self.lambda_min_ratio = min_ratio(self.job, rows, columns);
-    }
-
-    /// Cuts each side to a tenth and shortens the grids, to try the machinery in seconds.
-    pub fn shrink(&mut self) {
-        let Recipe { rows, columns, .. } = self.recipe;
-        self.resize((rows / 10).max(100), (columns / 10).max(11));
-        self.n_lambda = self.n_lambda.min(100);
-        self.replicates /= 5;
-        self.alphas = self.alphas.iter().copied().step_by(self.alphas.len().div_ceil(3)).collect();
-    }
-}
-
-/// The last λ over λmax. A bootstrap uses that one alone, and ridge's λmax is a thousand times the lasso's.
-fn min_ratio(job: Job, rows: usize, columns: usize) -> f64 {
-    match job {
-        Job::RidgeLoo => 1e-8,
-        Job::Path | Job::Cv if rows > columns => 1e-4,
-        _ => 1e-2,
     }
 }
 
@@ -185,7 +148,7 @@ mod tests {
     fn gpu_workloads_run_only_when_named() {
         let names = |filters: &[&str]| {
             let filters: Vec<_> = filters.iter().map(|filter| filter.to_string()).collect();
-            all()
+            standard()
                 .into_iter()
                 .map(|workload| workload.name)
                 .filter(|name| chosen(name, &filters))
@@ -193,6 +156,9 @@ mod tests {
         };
         assert!(names(&[]).contains(&"tall-cv") && !names(&[]).contains(&"gpu-grid"));
         assert_eq!(names(&["tall-cv"]), ["tall-cv"]);
-        assert_eq!(names(&["grid", "gpu-tall"]), ["small-grid", "tall-grid", "gpu-tall-cv"]);
+        assert_eq!(
+            names(&["grid", "gpu-tall"]),
+            ["small-grid", "tall-grid", "gpu-tall-cv"]
+        );
     }
 }

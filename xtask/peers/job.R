@@ -1,0 +1,42 @@
+# What the R scripts share: reading a job and its data, and timing it.
+# The formats are described in src/bench/peers.rs.
+
+need <- function(packages) {
+  for (package in packages) {
+    if (!suppressMessages(require(package, character.only = TRUE, quietly = TRUE))) quit(status = 3)
+  }
+}
+
+need("jsonlite")
+spec <- fromJSON(arguments[1], simplifyMatrix = FALSE)
+
+read_data <- function() {
+  input <- file("stdin", "rb")
+  on.exit(close(input))
+  y <- drop(matrix(readBin(input, "double", spec$rows * spec$responses), spec$rows))
+  weights <- if (spec$weighted) readBin(input, "double", spec$rows)
+  folds <- readBin(input, "integer", spec$rows) + 1L
+  if (is.null(spec$stored)) {
+    x <- readBin(input, "double", as.double(spec$rows) * spec$columns)
+    dim(x) <- c(spec$rows, spec$columns)
+  } else {
+    starts <- readBin(input, "integer", spec$columns + 1)
+    rows <- readBin(input, "integer", spec$stored)
+    values <- readBin(input, "double", spec$stored)
+    x <- new("dgCMatrix", p = starts, i = rows, x = values, Dim = c(spec$rows, spec$columns))
+  }
+  list(x = x, y = y, weights = weights, folds = folds)
+}
+
+# Times `solve`, and writes the best time and then `tabulate` of its result, which has a column for each model.
+serve <- function(solve, tabulate) {
+  times <- c()
+  while (length(times) < spec$most_runs && sum(times) < spec$repeat_seconds) {
+    # Short runs leave little garbage, and a collection takes longer than they do.
+    if (length(times) == 0 || min(times) > 0.1) gc()
+    start <- Sys.time()
+    result <- solve()
+    times <- c(times, as.double(Sys.time() - start, units = "secs"))
+  }
+  writeBin(c(min(times), as.vector(tabulate(result))), arguments[2])
+}
