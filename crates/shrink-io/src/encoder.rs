@@ -14,7 +14,7 @@ use crate::{Dataset, Encoding, Error, Features, Response, Result};
 pub(crate) struct Encoder<'a> {
     plan: &'a Plan,
     routes: Vec<Route<'a>>,
-    features: usize,
+    pub features: usize,
     targets: usize,
     pub is_sparse: bool,
 }
@@ -59,7 +59,7 @@ impl<'a> Encoder<'a> {
                 at += predictor.width();
             }
         }
-        let is_sparse = !plan.sparse.is_empty() || encoding.is_sparse();
+        let is_sparse = plan.sparse.is_some() || encoding.is_sparse();
         Self { plan, routes, features: encoding.width(), targets: 0, is_sparse }
     }
 

@@ -1,5 +1,7 @@
 //! How a table's columns become a model's features.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::{Encoder, Sheet};
@@ -40,7 +42,7 @@ impl Predictor {
 /// The predictors of a model, in order, and the rule for missing cells.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Encoding {
-    predictors: Vec<Predictor>,
+    predictors: Arc<Vec<Predictor>>,
     missing: Missing,
 }
 
@@ -64,7 +66,7 @@ impl Encoding {
             };
             return Err(Error::Encoding(format!("predictor {} {why}", quoted(&predictor.name))));
         }
-        let encoding = Self { predictors, missing };
+        let encoding = Self { predictors: predictors.into(), missing };
         match encoding.width() {
             0 => return Err(Error::NoFeatures),
             1..=MAX_FEATURES => {}
@@ -82,6 +84,17 @@ impl Encoding {
     /// Columns of numbers, with no missing cells.
     pub fn numeric(names: impl IntoIterator<Item: Into<String>>) -> Result<Self> {
         Self::new(names.into_iter().map(Predictor::numeric).collect(), Missing::Refuse)
+    }
+
+    /// The features of a sparse table, whose names are known to differ. They have no gaps, and so no means.
+    pub(crate) fn of_sparse(names: impl Iterator<Item = String>, missing: Missing) -> Result<Self> {
+        let predictors: Vec<_> = names.map(Predictor::numeric).collect();
+        let missing = if missing == Missing::Mean { Missing::Drop } else { missing };
+        if predictors.is_empty() {
+            Err(Error::NoFeatures)
+        } else {
+            Ok(Self { predictors: predictors.into(), missing })
+        }
     }
 
     /// The predictors, in order.
@@ -102,7 +115,7 @@ impl Encoding {
     /// The name of each feature.
     pub fn features(&self) -> Vec<String> {
         let mut features = Vec::with_capacity(self.width());
-        for Predictor { name, levels, .. } in &self.predictors {
+        for Predictor { name, levels, .. } in self.predictors() {
             match levels {
                 None => features.push(name.clone()),
                 Some(levels) => features.extend(levels[1..].iter().map(|level| format!("{name}={level}"))),

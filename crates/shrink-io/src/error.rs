@@ -152,7 +152,7 @@ pub enum Error {
     )]
     StrayWord(Cell),
 
-    #[error("{cell} is text, but {role} must be numbers{remedy}")]
+    #[error("{cell} is text, but {role} must be numbers; {remedy}")]
     NotNumeric { role: &'static str, remedy: &'static str, cell: Cell },
 
     #[error("{0} is not a finite number; correct it, or empty the cell and use --missing")]

@@ -29,7 +29,7 @@ pub enum Source<'a> {
 pub enum Column<'a> {
     /// Numbers, with NaN for a missing value.
     Numbers(&'a [f64]),
-    /// Text, which is read as it would be in a file.
+    /// Text, which is read as it would be in a file, except that a level such as `NA` is not a missing value.
     Text {
         /// The distinct texts, in any order.
         levels: &'a [String],

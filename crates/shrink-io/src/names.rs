@@ -95,10 +95,6 @@ impl<'a> Names<'a> {
         Ok(Self { list, exact, folded: OnceLock::new() })
     }
 
-    pub(crate) fn has(&self, name: &str) -> bool {
-        self.exact.contains_key(name)
-    }
-
     /// The place of `wanted`, if it is there.
     pub(crate) fn get(&self, wanted: &str) -> Result<Option<usize>> {
         if let Some(&at) = self.exact.get(wanted).or_else(|| self.exact.get(&*normal(wanted.trim()))) {

@@ -56,6 +56,11 @@ impl Number {
         if text.starts_with(|c: char| c.is_ascii_alphabetic() && !c.eq_ignore_ascii_case(&'i')) {
             return None;
         }
+        // East Asian keyboards type digits and signs in a wide form, which Unicode places at a fixed distance.
+        let narrow = |c| matches!(c, '！'..='～').then(|| char::from_u32(c as u32 - 0xfee0)).flatten();
+        if !text.is_ascii() && text.chars().any(|c| narrow(c).is_some()) {
+            return Self::parse(&text.chars().map(|c| narrow(c).unwrap_or(c)).collect::<String>());
+        }
         let (sign, text) = split_sign(text);
         let unit = [text.chars().next()?, text.chars().next_back()?].into_iter().find(|c| UNITS.contains(c));
         let bare = unit.and_then(|unit| text.strip_prefix(unit).or(text.strip_suffix(unit)));

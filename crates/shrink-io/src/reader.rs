@@ -1,7 +1,8 @@
 //! Matches the columns that are wanted to those of each table, and learns what they hold.
 
-use crate::format::{LABEL, Style, Table, is_feature_name};
+use crate::format::{LABEL, Style, Table, feature_index};
 use crate::names::Names;
+use crate::number::is_missing;
 use crate::roles::{Holds, Role, Used};
 use crate::typing::{Kind, Learnt, Plan, Survey};
 use crate::{Encoding, Error, Input, Missing, Notice, Result, Roles};
@@ -50,6 +51,10 @@ impl<'a> Reader<'a> {
         let mut columns: Vec<_> =
             predictors.chain(offset.map(|name| used(name, Role::Offset, Holds::Numbers))).collect();
         let mut plan = Plan { missing, is_prediction: true, ..Plan::default() };
+        for (slot, predictor) in encoding.predictors().iter().enumerate() {
+            let levels = predictor.levels.iter().flatten().filter(|level| is_missing(level));
+            plan.levels_like_gaps.extend(levels.map(|level| (slot, level.clone())));
+        }
         if let Some(id) = id {
             let names = Names::new(&tables[0].header.names)?;
             let position = names.find(id, "column")?;
@@ -89,9 +94,11 @@ impl<'a> Reader<'a> {
                     "a svmlight file's predictors are its features, and plain numbers only",
                 );
             }
-            plan.sparse = features.into_iter().map(|column| column.name).collect();
+            plan.sparse =
+                Some(Encoding::of_sparse(features.into_iter().map(|column| column.name), plan.missing)?);
         }
         plan.weights = plan.columns.iter().position(|column| column.role == Role::Weights);
+        plan.is_in_memory = tables.iter().all(|table| table.header.style == Style::Memory);
         plan.has_semicolons = tables.iter().any(|table| table.header.style == Style::Semicolons);
         let mut notices = Vec::new();
         for notice in tables.iter().flat_map(|table| &table.header.notices) {
@@ -178,11 +185,31 @@ fn shared_names(tables: &[Table<'_>], roles: &Roles) -> Result<Vec<String>> {
 }
 
 fn slots(table: &Table<'_>, plan: &Plan) -> Result<Vec<Option<u32>>> {
-    let (names, mut slots) = (Names::new(&table.header.names)?, vec![None; table.header.names.len()]);
-    for (slot, name) in plan.columns.iter().map(|column| &column.name).chain(&plan.sparse).enumerate() {
-        if table.header.style == Style::Sparse && is_feature_name(name) && !names.has(name) {
+    let header = &table.header.names;
+    let (mut names, mut slots) = (None, vec![None; header.len()]);
+    // A sparse table's features are found by their index, and need not all be there.
+    let base = (table.header.style == Style::Sparse)
+        .then(|| header.get(1).and_then(|name| feature_index(name)).unwrap_or(1));
+    let sparse = plan.sparse.iter().flat_map(Encoding::predictors).map(|predictor| &predictor.name);
+    for (slot, name) in plan.columns.iter().map(|column| &column.name).chain(sparse).enumerate() {
+        if let Some(base) = base
+            && let Some(position) = feature_index(name).map(|index| (index + 1 - base) as usize)
+        {
+            slots
+                .get_mut(position)
+                .filter(|_| position > 0)
+                .into_iter()
+                .for_each(|at| *at = Some(slot as u32));
             continue;
         }
+        if base.is_some() && name == LABEL {
+            slots[0] = Some(slot as u32);
+            continue;
+        }
+        let names = match &mut names {
+            Some(names) => names,
+            none => none.insert(Names::new(header)?),
+        };
         if names.get(name)?.is_none_or(|position| slots[position].replace(slot as u32).is_some()) {
             let unknown = names.unknown(name, "column");
             return Err(match table.place.file {

@@ -15,7 +15,7 @@ mod xlsx;
 
 use self::bytes::Bytes;
 pub(crate) use self::cells::{Cells, Entry, Mode};
-pub(crate) use self::svmlight::{LABEL, is_feature_name};
+pub(crate) use self::svmlight::{LABEL, feature_index};
 use crate::{Column, Error, MAX_COLUMNS, Notice, Place, Result, Source};
 
 /// For each column of a table, its place among the columns in use.

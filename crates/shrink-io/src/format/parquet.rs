@@ -13,8 +13,8 @@ use parquet::schema::types::ColumnDescriptor;
 
 use super::bytes::Bytes;
 use super::{Cells, Format, Header, Pieces, Slots, Style};
+use crate::Result;
 use crate::names::{escaped, normal, quoted, tidy};
-use crate::{Error, Result};
 
 const DAY: i128 = 86_400_000_000_000;
 

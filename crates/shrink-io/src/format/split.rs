@@ -96,7 +96,7 @@ impl Splitter<'_> {
                 } else if text[at] != b'"' {
                     self.cell(position, &text[at..], end - at);
                 } else if let [b'"', inside @ .., b'"'] = &text[at..end]
-                    && !inside.iter().any(|&byte| byte == b'"')
+                    && !inside.contains(&b'"')
                 {
                     self.cell(position, &text[at + 1..], inside.len());
                 } else {

@@ -18,9 +18,11 @@ struct Svmlight<'a> {
     base: u64,
 }
 
-/// Whether a file could have a column of this name: `x` and an index.
-pub(crate) fn is_feature_name(name: &str) -> bool {
-    name.strip_prefix('x').and_then(|digits| index(digits.as_bytes())).is_some()
+/// The index of the feature that has this name.
+pub(crate) fn feature_index(name: &str) -> Option<u64> {
+    name.strip_prefix('x')
+        .filter(|digits| *digits == "0" || !digits.starts_with('0'))
+        .and_then(|digits| index(digits.as_bytes()))
 }
 
 /// Whether the lines start with a number, and the first that goes on does so with `index:value`.

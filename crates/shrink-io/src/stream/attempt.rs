@@ -24,6 +24,8 @@ struct Findings {
     survey: Option<Survey>,
     /// Whether a pass met rows that the schema does not describe.
     has_strayed: bool,
+    /// Whether a pass was cut short on purpose.
+    was_stopped: bool,
     failure: Option<Error>,
 }
 
@@ -40,8 +42,16 @@ impl<'a> Attempt<'a> {
 
     /// The survey of a whole pass if one was made, and whether any rows strayed from the schema.
     pub fn findings(self) -> Result<(Option<Survey>, bool)> {
-        let Findings { survey, has_strayed, failure } = self.findings.into_inner().unwrap();
+        let Findings { survey, has_strayed, failure, .. } = self.findings.into_inner().unwrap();
         failure.map_or(Ok((survey, has_strayed)), Err)
+    }
+
+    /// Ends the attempt if the job stopped its last pass, and says whether it did.
+    pub fn give_up_if_stopped(&self) -> bool {
+        let mut findings = self.findings.lock().unwrap();
+        let is_jobs_doing = findings.was_stopped && findings.failure.is_none();
+        findings.failure = findings.failure.take().or(is_jobs_doing.then_some(Error::Cancelled));
+        is_jobs_doing
     }
 
     /// All the rows as one chunk, if they are no more than `capacity`.
@@ -58,20 +68,16 @@ impl<'a> Attempt<'a> {
         visit: impl FnMut(&Dataset) -> Result<bool> + Send,
     ) -> shrink_core::Result<Dataset> {
         self.chunks(capacity, visit).map_err(|error| {
-            let (failure, passed) = match error {
-                // A job that was cancelled is not worth finishing the pass for.
-                Error::Cancelled | Error::Library(shrink_core::Error::Cancelled) => {
-                    (Some(Error::Cancelled), shrink_core::Error::Cancelled)
-                }
-                Error::Library(error) => (None, error),
-                Error::Changed => (None, shrink_core::Error::Source(error.to_string())),
-                _ => {
-                    let message = error.to_string();
-                    (Some(error), shrink_core::Error::Source(message))
-                }
-            };
             let mut findings = self.findings.lock().unwrap();
-            findings.failure = findings.failure.take().or(failure);
+            let passed = match &error {
+                Error::Library(error) => error.clone(),
+                Error::Cancelled => shrink_core::Error::Cancelled,
+                _ => shrink_core::Error::Source(error.to_string()),
+            };
+            findings.was_stopped = passed == shrink_core::Error::Cancelled;
+            if !matches!(error, Error::Library(_) | Error::Changed) {
+                findings.failure.get_or_insert(error);
+            }
             passed
         })
     }
@@ -100,6 +106,7 @@ impl<'a> Attempt<'a> {
             false => learnt.confirms(self.learnt),
         });
         let mut findings = self.findings.lock().unwrap();
+        findings.was_stopped = false;
         fits &= findings.survey.as_ref().is_none_or(|before| before.kept == survey.kept);
         (findings.survey, findings.has_strayed) = (Some(survey), findings.has_strayed || !fits);
         if fits { sheet.finish(filled) } else { Err(Error::Changed) }
@@ -108,7 +115,7 @@ impl<'a> Attempt<'a> {
 
 impl Stream for Attempt<'_> {
     fn predictors(&self) -> usize {
-        self.learnt.schema.features.len()
+        self.encoder.features
     }
 
     fn replay(

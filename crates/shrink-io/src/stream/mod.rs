@@ -11,7 +11,7 @@ use self::attempt::Attempt;
 use crate::reader::Reader;
 use crate::roles::Role;
 use crate::typing::{Learnt, Survey};
-use crate::{Dataset, Error, Result, Schema};
+use crate::{Dataset, Encoding, Error, Result, Schema};
 
 /// The pieces that the guess is made from.
 const HEAD_PIECES: usize = 8;
@@ -42,7 +42,7 @@ impl<'a> Streamed<'a> {
 
     /// The number of features, judging by the head.
     pub fn predictors(&self) -> usize {
-        self.guess.as_ref().map_or_else(|| self.columns(), |guess| guess.schema.features.len())
+        self.guess.as_ref().map_or_else(|| self.columns(), |guess| guess.schema.encoding.width())
     }
 
     /// The bytes that [`read`](Self::read) would hold, judging by the head.
@@ -89,7 +89,17 @@ impl<'a> Streamed<'a> {
         &self,
         mut job: impl FnMut(&dyn Stream, &Schema) -> Result<T, E>,
     ) -> Result<(T, Schema), E> {
-        let (outcome, schema) = self.settle(|attempt| job(attempt, &attempt.learnt.schema), |_| true)?;
+        // A job that fails after stopping its pass has been cancelled, and is not worth finishing the pass for.
+        let mut cancellation = None;
+        let work = |attempt: &Attempt<'_>| match job(attempt, &attempt.learnt.named()) {
+            Err(error) if attempt.give_up_if_stopped() => {
+                cancellation = Some(error);
+                Err(Error::Cancelled.into())
+            }
+            outcome => outcome,
+        };
+        let (outcome, schema) =
+            self.settle(work, |_| true).map_err(|error| cancellation.unwrap_or(error.into()))?;
         Ok((outcome?, schema))
     }
 
@@ -108,7 +118,7 @@ impl<'a> Streamed<'a> {
                 let (survey, has_strayed) = attempt.findings()?;
                 let learnt = self.reader.learn(survey.unwrap_or_else(unread))?;
                 if learnt.confirms(guess) && !has_strayed && stands(&outcome) {
-                    return Ok((outcome, learnt.schema));
+                    return Ok((outcome, learnt.named()));
                 }
                 learnt
             }
@@ -116,22 +126,23 @@ impl<'a> Streamed<'a> {
         };
         let attempt = Attempt::new(&self.reader, &learnt, true);
         let outcome = work(&attempt);
-        if attempt.findings()?.1 { Err(Error::Changed) } else { Ok((outcome, learnt.schema)) }
+        if attempt.findings()?.1 { Err(Error::Changed) } else { Ok((outcome, learnt.named())) }
     }
 
     fn columns(&self) -> usize {
         let plan = &self.reader.plan;
-        plan.sparse.len() + plan.columns.iter().filter(|column| column.role == Role::Feature).count()
+        plan.sparse.as_ref().map_or(0, Encoding::width)
+            + plan.columns.iter().filter(|column| column.role == Role::Feature).count()
     }
 
     fn bytes(&self, learnt: Option<&Learnt>, rows: usize) -> f64 {
         // A sparse cell takes 12 bytes, and twice as many again while the matrix is built.
         let row = match learnt.map(|learnt| &learnt.schema) {
-            _ if !self.reader.plan.sparse.is_empty() => {
+            _ if self.reader.plan.sparse.is_some() => {
                 36.0 * self.head.entries as f64 / self.head.kept.max(1) as f64
             }
             Some(schema) if schema.encoding.is_sparse() => 36.0 * self.columns() as f64,
-            schema => 8.0 * schema.map_or_else(|| self.columns(), |schema| schema.features.len()) as f64,
+            schema => 8.0 * schema.map_or_else(|| self.columns(), |schema| schema.encoding.width()) as f64,
         };
         row * rows as f64
     }

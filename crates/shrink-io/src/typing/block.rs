@@ -8,7 +8,7 @@ use super::seen::{At, Seen, Sign};
 use super::{Kind, Plan};
 use crate::format::{Cells, Mode};
 use crate::names::{decode, tidy};
-use crate::number::{Number, is_missing};
+use crate::number::Number;
 use crate::roles::{Holds, Role};
 use crate::{Error, MAX_CELL_BYTES, Missing, Result};
 
@@ -110,7 +110,7 @@ impl Block {
                 let spelling = *known.entry((slot, bytes)).or_insert_with(|| {
                     let text = read(&mut part.seen);
                     let text = tidy(&text);
-                    if is_missing(text) {
+                    if plan.is_gap(slot, text) {
                         part.seen.note(Sign::Missing, At { place, line, text });
                         return None;
                     }

@@ -13,6 +13,7 @@ const FEW_LEVELS: usize = 20;
 #[derive(Clone)]
 pub(crate) struct Learnt {
     pub kinds: Vec<Kind>,
+    /// Without the names of the features, which may be millions: see [`Learnt::named`].
     pub schema: Schema,
     /// The sorted folds or groups.
     pub labels: Vec<String>,
@@ -21,16 +22,18 @@ pub(crate) struct Learnt {
 }
 
 impl Learnt {
+    pub fn named(&self) -> Schema {
+        Schema { features: self.schema.encoding.features(), ..self.schema.clone() }
+    }
+
     /// Whether rows that were laid out under `guess` came out as they do under this.
     pub fn confirms(&self, guess: &Self) -> bool {
-        let levels = |learnt: &'_ Self| -> Vec<_> {
-            learnt.schema.encoding.predictors().iter().map(|predictor| predictor.levels.clone()).collect()
-        };
+        let [ours, theirs] = [self, guess]
+            .map(|learnt| learnt.schema.encoding.predictors().iter().map(|each| (&each.name, &each.levels)));
         !self.has_gaps
-            && (&self.kinds, &self.labels) == (&guess.kinds, &guess.labels)
-            && (&self.schema.features, &self.schema.response)
-                == (&guess.schema.features, &guess.schema.response)
-            && levels(self) == levels(guess)
+            && (&self.kinds, &self.labels, &self.schema.response)
+                == (&guess.kinds, &guess.labels, &guess.schema.response)
+            && ours.eq(theirs)
     }
 }
 
@@ -54,7 +57,7 @@ impl Survey {
         refuse_empty(self.kept, |tally| tally.gaps)?;
         self.add_notices(plan, &mut notices);
 
-        let mut predictors: Vec<_> = plan.sparse.iter().map(Predictor::numeric).collect();
+        let mut predictors = Vec::new();
         let (mut response, mut offset_column, mut labels) = (Response::default(), None, Vec::new());
         for (column, tally, kind) in columns() {
             let name = column.name.clone();
@@ -86,21 +89,9 @@ impl Survey {
                 _ => {}
             }
         }
-        // A sparse table has no gaps among its predictors, and so no means for them.
-        let missing = if plan.missing == Missing::Mean && !plan.sparse.is_empty() {
-            Missing::Drop
-        } else {
-            plan.missing
-        };
-        let encoding = Encoding::new(predictors, missing)?;
-        let schema = Schema {
-            features: encoding.features(),
-            encoding,
-            response,
-            offset_column,
-            rows: self.kept,
-            notices,
-        };
+        let encoding = plan.sparse.clone().map_or_else(|| Encoding::new(predictors, plan.missing), Ok)?;
+        let schema =
+            Schema { features: Vec::new(), encoding, response, offset_column, rows: self.kept, notices };
         let has_gaps = self.columns.iter().any(|tally| tally.gaps > 0);
         Ok(Learnt { kinds: self.kinds.clone(), schema, labels, has_gaps })
     }

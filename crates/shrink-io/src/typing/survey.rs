@@ -180,7 +180,11 @@ fn is_text(column: &Used, seen: &Seen, cells: usize) -> Result<bool> {
         None => Ok(false),
         Some(cell) if column.holds == Holds::Numbers => {
             let are_classes = column.role == Role::Target && seen.words > numbers;
-            let remedy = if are_classes { "; for classes, use --family binomial or multinomial" } else { "" };
+            let remedy = if are_classes {
+                "for classes, use --family binomial or multinomial"
+            } else {
+                "correct the cell"
+            };
             Err(Error::NotNumeric { role: column.role.describe(), remedy, cell })
         }
         Some(cell) if numbers >= seen.words => Err(Error::StrayWord(cell)),

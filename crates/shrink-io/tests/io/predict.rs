@@ -142,6 +142,17 @@ fn long_files_keep_their_order_and_settle_the_decimal_mark() {
 }
 
 #[test]
+fn a_level_named_na_in_memory_stays_a_level() {
+    let levels = list(&["EU", "NA"]);
+    let columns = [("g".to_owned(), shrink_io::Column::Text { levels: &levels, codes: &[0, 1, 1] })];
+    let data = read(Source::Columns(&columns), &Roles::default()).unwrap();
+    assert_eq!(data.features, ["g=NA"]);
+    let model = ModelFile { encoding: data.schema.encoding, ..identity("g") };
+    assert_eq!(csv(of(&model), "g\nNA\nEU\n").unwrap().0, "prediction\n1\n0\n");
+    says(csv(of(&model), "g\nnull\n"), &["missing"]);
+}
+
+#[test]
 fn svmlight_features_that_are_absent_are_zero() {
     assert_eq!(csv(of(&identity("x2")), "1 2:5 9:1\n0 1:1\n").unwrap().0, "prediction\n5\n0\n");
     assert_eq!(csv(of(&identity("x2")), "0 1:1\n").unwrap().0, "prediction\n0\n");

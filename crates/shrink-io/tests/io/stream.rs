@@ -150,6 +150,25 @@ fn the_head_gives_an_estimate_and_the_caller_can_cancel() {
 }
 
 #[test]
+fn a_job_may_stop_a_pass_and_go_on_or_give_up() {
+    let (text, furthest) = (tall("") + &"1,u,1,1,1\n".repeat(ROWS), Mutex::new(0));
+    let source = input(&text).watch(|done, _| {
+        *furthest.lock().unwrap() = done;
+        true
+    });
+    let (streamed, peek) = (source.stream(&y()).unwrap(), |stream: &dyn Stream| {
+        stream.replay(&mut |_| Err(shrink_core::Error::Cancelled))
+    });
+    assert!(matches!(
+        streamed.run(|stream, _| Ok(peek(stream)?)),
+        Err(Error::Library(shrink_core::Error::Cancelled))
+    ));
+    assert!(*furthest.lock().unwrap() < text.len() as u64 / 2);
+    let (stopped, schema) = streamed.run(|stream, _| Ok::<_, Error>(peek(stream).is_err())).unwrap();
+    assert_eq!((stopped, schema.rows), (true, 2 * ROWS));
+}
+
+#[test]
 fn a_file_that_changes_between_passes_is_refused() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "a,y\n1,2\n3,5\n").unwrap();

@@ -20,6 +20,7 @@ fn saved_forms_read_as_the_clean_file() {
         CLEAN.replace("1234.5", "\"1,234.5\""),
         CLEAN.replace("1234.5", "\"$1,234.50\"").replace("-2", "-$2"),
         CLEAN.replace("1234.5", "1.2345E+03").replace('-', "−"),
+        CLEAN.replace("1234.5", "１２３４．５"),
         CLEAN.replace('\n', "\r\n"),
         CLEAN.replace('\n', "\r"),
         CLEAN.replace('\n', ",,\n"),
