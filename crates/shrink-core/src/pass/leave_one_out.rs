@@ -22,7 +22,7 @@ pub struct LeaveOneOut {
     pub ks: Vec<f64>,
     /// e.
     pub values: Vec<f64>,
-    /// c.
+    /// c, for one response after another.
     pub along: Vec<f64>,
     /// Whether least squares leaves no residual.
     pub exact: bool,
@@ -38,41 +38,46 @@ impl LeaveOneOut {
     }
 
     /// The sums over some rows of [U y], which have these `shares` of the weight.
-    pub fn of_block(&self, mut block: DMatrix<f64>, shares: &[f64]) -> Vec<f64> {
+    pub fn of_block(&self, block: DMatrix<f64>, shares: &[f64]) -> Vec<f64> {
+        self.map_block(block, shares, |errors| errors.iter().map(|error| error * error).sum())
+    }
+
+    /// What `map` makes of the rows' r/(1 − h) at each k and, within it, for each response that follows U.
+    pub fn map_block<T>(&self, block: DMatrix<f64>, shares: &[f64], map: impl Fn(&[f64]) -> T) -> Vec<T> {
         let (height, rank, ks) = (shares.len(), self.values.len(), &self.ks);
-        let (scores, response) = block.as_mut_slice().split_at_mut(height * rank);
-        let mut slack: Vec<f64> = shares.iter().map(|share| 1.0 - share).collect();
-        let mut squares = Vec::with_capacity(scores.len());
-        for (scores, c) in scores.chunks(height).zip(&self.along) {
-            squares.extend(scores.iter().map(|u| u * u));
-            for ((residual, slack), u) in response.iter_mut().zip(&mut slack).zip(scores) {
-                *residual -= u * c;
-                *slack -= u * u;
+        let (scores, responses) = (view(&block).subcols(0, rank), block.ncols() - rank);
+        let along = DMatrix::from_column_slice(rank, responses, &self.along);
+        let residuals = match self.exact {
+            true => DMatrix::zeros(height, responses),
+            false => block.columns(rank, responses) - product(scores, view(&along)),
+        };
+        let squares = block.as_slice()[..height * rank].iter().map(|u| u * u).collect();
+        let (squares, mut slack) = (DMatrix::from_vec(height, rank, squares), vec![0.0; height]);
+        if !self.saturated {
+            slack.iter_mut().zip(shares).for_each(|(slack, share)| *slack = 1.0 - share);
+            for squares in squares.as_slice().chunks(height) {
+                slack.iter_mut().zip(squares).for_each(|(slack, square)| *slack -= square);
             }
         }
-        if self.exact {
-            response.fill(0.0);
-        }
-        if self.saturated {
-            slack.fill(0.0);
-        }
-        let (squares, mut sums) = (DMatrix::from_vec(height, rank, squares), Vec::with_capacity(ks.len()));
-        for ks in ks.chunks(BATCH) {
+        let mut mapped = Vec::with_capacity(ks.len() * responses);
+        for ks in ks.chunks(BATCH.div_ceil(responses)) {
             let lost = DMatrix::from_fn(rank, ks.len(), |j, i| ks[i] / (self.values[j] + ks[i]));
-            let unfitted = DMatrix::from_fn(rank, ks.len(), |j, i| lost[(j, i)] * self.along[j]);
-            let more_residual = product(view(&block).subcols(0, rank), view(&unfitted));
+            let unfitted = |j, i| lost[(j, i / responses)] * along[(j, i % responses)];
+            let mut errors = product(scores, view(&DMatrix::from_fn(rank, ks.len() * responses, unfitted)));
             let more_slack = product(view(&squares), view(&lost));
-            let each = more_residual.as_slice().chunks(height).zip(more_slack.as_slice().chunks(height));
-            sums.extend(each.map(|(more_residual, more_slack)| {
-                let residuals =
-                    block.as_slice()[height * rank..].iter().zip(more_residual).map(|(a, b)| a + b);
-                let slacks = slack.iter().zip(more_slack).map(|(a, b)| a + b);
-                let error = |(residual, slack): (f64, f64)| {
-                    if slack > self.floor { residual / slack } else { f64::NAN }
-                };
-                residuals.zip(slacks).map(|pair| error(pair).powi(2)).sum::<f64>()
-            }));
+            for (i, errors) in errors.as_mut_slice().chunks_mut(height).enumerate() {
+                let residuals = &residuals.as_slice()[i % responses * height..];
+                let slacks = slack.iter().zip(&more_slack.as_slice()[i / responses * height..]);
+                for ((error, residual), (slack, more)) in errors.iter_mut().zip(residuals).zip(slacks) {
+                    *error = if slack + more > self.floor {
+                        (residual + *error) / (slack + more)
+                    } else {
+                        f64::NAN
+                    };
+                }
+                mapped.push(map(errors));
+            }
         }
-        sums
+        mapped
     }
 }

@@ -7,7 +7,7 @@ use shrink_cv::{Edge, Validation};
 
 use super::figures::{Summary, Sums, finite};
 use super::press::press;
-use super::{Absent, Choice, Convention, Curve, Figure, Options, Suggestions};
+use super::{Absent, Choice, Convention, Curve, Figure, Options, Suggestions, shrinkage};
 use crate::spectrum::{Components, Job, one_se};
 
 /// The length of a grid of k.
@@ -84,7 +84,7 @@ pub(super) fn by_rule(summary: &Summary, rule: &Rule, given: Option<Vec<f64>>) -
             let message = "this rule computes k, and cannot choose among given penalties; leave them out";
             return Err(Error::Unsupported(message.to_owned()));
         }
-        (&Rule::DegreesOfFreedom(df), None) => (Ok(with_df(summary, df)?), None),
+        (&Rule::DegreesOfFreedom(df), None) => (Ok(k_with_df(&summary.components.values, df)?), None),
         (_, None) => (formula(summary, rule), None),
     };
     let k = k.map_err(|why| {
@@ -208,9 +208,11 @@ fn formula(summary: &Summary, rule: &Rule) -> Figure {
     })
 }
 
-/// Solves Σ e/(e + k) = df by bisection in ln k.
-fn with_df(summary: &Summary, df: f64) -> Result<f64> {
-    let (values, rank) = (&summary.components.values, summary.components.rank() as f64);
+/// The k at which ridge has `df` effective degrees of freedom, given the eigenvalues that are not zero, descending.
+///
+/// It solves Σ e/(e + k) = df by bisection in ln k.
+pub fn k_with_df(values: &[f64], df: f64) -> Result<f64> {
+    let rank = values.len() as f64;
     if !(df > 0.0 && df <= rank) {
         return Err(Error::Unsupported(format!(
             "the degrees of freedom are {df}, but must be above 0 and at most {rank}, the rank of the predictors"
@@ -221,7 +223,7 @@ fn with_df(summary: &Summary, df: f64) -> Result<f64> {
     let (mut low, mut high) = (values[values.len() - 1] * ratio, values[0] * ratio);
     for _ in 0..64 {
         let middle = low.sqrt() * high.sqrt();
-        *(if summary.at(middle).df > df { &mut low } else { &mut high }) = middle;
+        *(if shrinkage(values, middle).iter().sum::<f64>() > df { &mut low } else { &mut high }) = middle;
     }
     Ok(high)
 }

@@ -21,6 +21,7 @@
 
 mod choose;
 mod figures;
+mod held_out;
 mod inference;
 mod press;
 mod result;
@@ -29,9 +30,11 @@ use shrink_core::driver::{Settings, Training};
 use shrink_core::{Backend, Error, LambdaScale, MAX_LAMBDAS, Result, Source};
 
 use self::choose::Chosen;
-pub use self::choose::Rule;
+pub use self::choose::{Rule, k_with_df};
 use self::figures::Summary;
-pub use self::result::{Absent, Analysis, Choice, Curve, Estimate, Figure, Fit, Suggestions};
+#[doc(hidden)]
+pub use self::held_out::{HeldOut, held_out};
+pub use self::result::{Absent, Analysis, Choice, Curve, Estimate, Figure, Fit, Suggestions, shrinkage};
 use crate::spectrum::{Components, Job};
 
 /// Whose definitions the figures follow.

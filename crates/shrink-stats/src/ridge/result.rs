@@ -73,8 +73,13 @@ pub struct Analysis {
 impl Analysis {
     /// The share e/(e + k) of least squares that ridge keeps along each eigenvector.
     pub fn shrinkage(&self, k: f64) -> Vec<f64> {
-        self.eigenvalues.iter().map(|e| e / (e + k)).collect()
+        shrinkage(&self.eigenvalues, k)
     }
+}
+
+/// The share e/(e + k) of least squares that ridge keeps along the eigenvector of each eigenvalue e.
+pub fn shrinkage(eigenvalues: &[f64], k: f64) -> Vec<f64> {
+    eigenvalues.iter().map(|e| e / (e + k)).collect()
 }
 
 /// The k that each [`Rule`](super::Rule) of the same name gives.

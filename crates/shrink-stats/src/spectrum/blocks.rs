@@ -74,7 +74,7 @@ impl Components {
         Ok((0..sums.ks.len()).map(|i| blocks.iter().map(|sums| sums[i]).sum()).collect())
     }
 
-    fn over_lengths(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
+    pub(super) fn over_lengths(&self, vectors: &DMatrix<f64>) -> DMatrix<f64> {
         let mut vectors = vectors.clone();
         vectors.column_iter_mut().zip(&self.values).for_each(|(mut vector, e)| vector /= e.sqrt());
         vectors

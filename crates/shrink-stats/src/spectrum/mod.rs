@@ -5,6 +5,7 @@
 
 mod blocks;
 mod job;
+mod stretch;
 
 use nalgebra::DMatrix;
 use shrink_core::driver::{Kernel, Solutions, Training};
@@ -14,6 +15,7 @@ use shrink_core::{Linear, Result};
 
 use self::blocks::HEIGHT;
 pub(crate) use self::job::{Job, one_se};
+use self::stretch::Stretch;
 
 /// Products of columns lose as many digits as their condition number has. Beyond this, the rows are factored.
 const WELL_CONDITIONED: f64 = 1e6;
@@ -30,6 +32,8 @@ enum Basis {
 pub(crate) struct Components {
     /// The number of rows.
     pub rows: usize,
+    /// The rank that Z could have: one less than the rows, if they are centred.
+    room: usize,
     /// The predictors that are not constant.
     pub varying: Vec<usize>,
     /// The eigenvalues e of ZᵀZ that are not zero, descending.
@@ -46,13 +50,18 @@ pub(crate) struct Components {
 impl Components {
     /// Decomposes a training set.
     pub fn of(training: &Training) -> Result<Self> {
+        Self::within(training, training.count() - 1, &|_| 1.0)
+    }
+
+    fn within(training: &Training, room: usize, stretch: Stretch) -> Result<Self> {
         let rows = training.count();
         let varying = training.varying();
         let basis = Basis::Right(DMatrix::zeros(0, 0));
         let rest = f64::from(training.response_varies());
-        let mut components = Self { rows, varying, values: vec![], along: vec![], rest, noise: 0.0, basis };
+        let mut components =
+            Self { rows, room, varying, values: vec![], along: vec![], rest, noise: 0.0, basis };
         if components.varying.len() >= rows && training.problem().is_ok() {
-            components.decompose_wide(training)?;
+            components.decompose_wide(training, stretch)?;
         } else if !components.varying.is_empty() && !components.decompose_gram(training)? {
             components.decompose_rows(training)?;
         }
@@ -99,14 +108,15 @@ impl Components {
     }
 
     /// Decomposes ZZᵀ or, if that is not accurate enough, the triangle T of Zᵀ = QT, whose V is the U of Z.
-    fn decompose_wide(&mut self, training: &Training) -> Result<()> {
+    fn decompose_wide(&mut self, training: &Training, stretch: Stretch) -> Result<()> {
         let spectrum = Spectrum::of(&Kernel::new(training, &self.varying, &[])?.matrix)?;
-        let vectors = match self.take_largest(spectrum, self.rows - 1) {
+        let vectors = match self.take_largest(spectrum, self.room) {
             Some(vectors) => vectors,
             None => {
                 let panels: Vec<&[usize]> = self.varying.chunks(HEIGHT).collect();
                 let triangle = triangle::of_blocks(self.rows, panels.len(), |panel| {
-                    Ok(training.dense_columns(panels[panel])?.transpose())
+                    let columns = training.dense_columns(panels[panel])?;
+                    Ok(stretch::rows(stretch, panels[panel], columns.transpose()))
                 })?;
                 let (_, lengths, right) = triangle::svd(view(&triangle))?;
                 right.columns(0, self.take_lengths(training, &lengths)).into_owned()
@@ -148,7 +158,7 @@ impl Components {
 
     /// The residual degrees of freedom of least squares.
     pub fn spare(&self) -> usize {
-        self.rows - 1 - self.rank()
+        self.room - self.rank()
     }
 
     /// Whether least squares has one solution only.

@@ -1,0 +1,84 @@
+//! The components of Z·D, where D stretches each column until its coefficient bears the plain ridge penalty.
+//!
+//! D is the identity for standardized predictors with an intercept.
+
+use nalgebra::DMatrix;
+use shrink_core::Result;
+use shrink_core::driver::Training;
+use shrink_core::linalg::{product, view};
+use shrink_core::pass::triangle;
+
+use super::{Basis, Components};
+
+/// The entry of D for each predictor.
+pub(crate) type Stretch<'a> = &'a (dyn Fn(usize) -> f64 + Sync);
+
+/// D times a `matrix` that has a row for each of these `predictors`.
+pub(super) fn rows(stretch: Stretch, predictors: &[usize], mut matrix: DMatrix<f64>) -> DMatrix<f64> {
+    matrix.row_iter_mut().zip(predictors).for_each(|(mut row, &j)| row *= stretch(j));
+    matrix
+}
+
+impl Components {
+    /// Decomposes Z·D, with or without an `intercept`. Of V, only its product with Z keeps its meaning.
+    pub fn stretched(training: &Training, intercept: bool, stretch: Stretch) -> Result<Self> {
+        let mut components = Self::within(training, training.count() - usize::from(intercept), stretch)?;
+        // Wide data is stretched on the way. Tall data is stretched afterwards, so that scales cannot affect its rank.
+        let (Basis::Right(right), 1..) = (&components.basis, components.rank()) else {
+            return Ok(components);
+        };
+        let (varying, rank) = (&components.varying, components.rank());
+        // With the largest rows first, small singular values keep their digits.
+        let mut order: Vec<usize> = (0..varying.len()).collect();
+        order.sort_by(|&a, &b| stretch(varying[b]).total_cmp(&stretch(varying[a])));
+        let predictors: Vec<usize> = order.iter().map(|&at| varying[at]).collect();
+        let loadings =
+            DMatrix::from_fn(order.len(), rank, |j, i| right[(order[j], i)] * components.values[i].sqrt());
+        // D·V·diag(√e) = P·diag(s)·Rᵀ, so Z·D = (U·R)·diag(s)·Pᵀ.
+        let (_, lengths, turn) = triangle::svd(view(&rows(stretch, &predictors, loadings)))?;
+
+        let along = DMatrix::from_column_slice(rank, 1, &components.along);
+        let mut factors = product(view(&components.over_lengths(right)), view(&turn));
+        components.along = product(view(&turn).transpose(), view(&along)).data.into();
+        components.values = lengths.iter().map(|length| (length * length).clamp(1e-300, 1e300)).collect();
+        factors.column_iter_mut().zip(&components.values).for_each(|(mut factors, e)| factors *= e.sqrt());
+        components.basis = Basis::Right(factors);
+        Ok(components)
+    }
+
+    /// A function that gives the rows of U at some positions among the training rows, which have these √shares of
+    /// the weight. So many columns of zeros are left `beside` them.
+    pub fn scores<'a>(
+        &'a self,
+        training: &'a Training,
+        beside: usize,
+    ) -> impl Fn(usize, &[f64]) -> Result<DMatrix<f64>> + Sync + 'a {
+        let rank = self.rank();
+        // The residual of the zero vector is y, and Z·f = y − (the residual of f).
+        let factors = match &self.basis {
+            Basis::Right(right) if rank > 0 => {
+                Some(self.solutions(&self.over_lengths(right).insert_column(rank, 0.0)))
+            }
+            _ => None,
+        };
+        move |first, roots| {
+            let (height, mut top) = (roots.len(), 0);
+            let mut block = DMatrix::zeros(height, rank + beside);
+            if let Basis::Left(left) = &self.basis {
+                block.columns_mut(0, rank).copy_from(&left.rows(first, height));
+            }
+            let Some(factors) = &factors else { return Ok(block) };
+            training.residuals(factors, &training.rows().get()[first..][..height], |rows, residuals| {
+                let (residuals, response) = residuals.as_slice().split_at(rank * rows.len());
+                for (out, residuals) in
+                    block.as_mut_slice().chunks_mut(height).zip(residuals.chunks(rows.len()))
+                {
+                    let each = out[top..].iter_mut().zip(residuals).zip(response.iter().zip(&roots[top..]));
+                    each.for_each(|((out, residual), (y, root))| *out = (y - residual) * root);
+                }
+                top += rows.len();
+            })?;
+            Ok(block)
+        }
+    }
+}
