@@ -18,6 +18,12 @@ static ALL_FONTS: LazyLock<FontdbResolver> = LazyLock::new(|| {
         let mut fonts = fontdb::Database::new();
         fonts.load_font_data(FONT.to_vec());
         fonts.load_system_fonts();
+        // The resolver takes the first face that has the letter, whatever its style.
+        let plain = |face: &fontdb::FaceInfo| {
+            face.style == fontdb::Style::Normal && (300..=500).contains(&face.weight.0)
+        };
+        let others: Vec<fontdb::ID> = fonts.faces().filter(|face| !plain(face)).map(|face| face.id).collect();
+        others.into_iter().for_each(|face| fonts.remove_face(face));
         fonts
     })
 });

@@ -133,7 +133,7 @@ impl Canvas {
         let element = format!(
             "<text class=\"{class}\" x=\"{x}\" y=\"{y}\" dy=\".35em\" font-size=\"{size}\" \
              text-anchor=\"{anchor}\" fill=\"{colour}\"{turn}>{}</text>",
-            text::escape(&shown)
+            text::markup(&shown, size)
         );
         if shown == label.text {
             _ = writeln!(self.body, "{element}");

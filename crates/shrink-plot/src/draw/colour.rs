@@ -8,6 +8,7 @@ pub struct Colour(u32);
 
 pub const INK: Colour = Colour(0x1a1a1a);
 pub const GREY: Colour = Colour(0x808080);
+pub const SILVER: Colour = Colour(0xadadad);
 pub const FAINT: Colour = Colour(0xbfbfbf);
 pub const WASH: Colour = Colour(0xdedede);
 pub const WHITE: Colour = Colour(0xffffff);
@@ -18,7 +19,8 @@ pub const RED: Colour = Colour(0xc8401a);
 pub const ZERO: Pen = Pen::new(GREY, 0.6);
 
 /// Hues that are dark enough for text. Names stand at their lines, so nothing rests on telling them apart.
-const SERIES: [u32; 8] = [BLUE.0, RED.0, 0x00855f, 0x8e44ad, 0xa87400, 0x1b8fa8, 0xc2387f, 0x4d4d4d];
+const SERIES: [u32; 10] =
+    [BLUE.0, RED.0, 0x00855f, 0x8e44ad, 0xa87400, 0x1b8fa8, 0xc2387f, 0x333333, 0x6b8000, 0x7a4528];
 
 impl Colour {
     /// From dark at 0 to light at 1, evenly to the eye and in grey print.
@@ -45,6 +47,10 @@ pub struct Pen {
 impl Pen {
     pub const fn new(colour: Colour, width: f64) -> Self {
         Self { colour, width, dashes: None }
+    }
+
+    pub const fn width(self, width: f64) -> Self {
+        Self { width, ..self }
     }
 
     pub const fn dashed(self) -> Self {

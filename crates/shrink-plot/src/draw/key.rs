@@ -19,7 +19,7 @@ pub fn key(canvas: &mut Canvas, room: f64, entries: &[(Symbol, String)]) {
     const GAP: f64 = 20.0;
     let length = |(symbol, text): &(Symbol, String)| match symbol {
         Symbol::Line(_) => SYMBOL + 6.0 + width(text, SMALL),
-        Symbol::Dot(_) => 14.0 + width(text, SMALL),
+        Symbol::Dot(_) => 15.0 + width(text, SMALL),
     };
     let total = |row: &[(Symbol, String)]| row.iter().map(|entry| length(entry) + GAP).sum::<f64>() - GAP;
     let fits = |&each: &usize| entries.chunks(each).all(|row| total(row) <= room + 40.0);

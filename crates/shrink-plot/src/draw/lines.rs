@@ -1,17 +1,14 @@
 //! A line for each predictor: the largest in colour and named, the others in grey behind them.
 
-use super::Point;
 use super::canvas::{Anchor, Dot, Label};
-use super::colour::{FAINT, GREY, Pen, ZERO};
-use super::outline::Outline;
+use super::colour::{Pen, ZERO};
 use super::panel::{NAME_WIDTH, Panel};
+use super::{Point, crowd};
 
 /// The height of a name.
 const PITCH: f64 = 13.5;
 /// How many lines are named when there is no room for all.
 const NAMED_IN_CROWD: usize = 10;
-/// Above this many, grey lines are thin, and those that others would cover are left out.
-const CROWD: usize = 200;
 /// Up to this many, the points of a line are shown, since what lies between them is not known.
 pub const FEW_POINTS: usize = 10;
 
@@ -67,7 +64,8 @@ impl Lines {
         if self.lines.is_empty() {
             panel.note("Every coefficient is 0");
         }
-        self.draw_crowd(panel, xs);
+        let others: Vec<&[f64]> = self.lines[self.pens.len()..].iter().map(|line| &line.values[..]).collect();
+        crowd::draw(panel, xs, &others);
         for (line, &pen) in self.lines.iter().zip(&self.pens).rev() {
             let points = panel.points(xs, &line.values);
             panel.canvas.line("path", &points, pen);
@@ -75,35 +73,6 @@ impl Lines {
                 panel.canvas.dots("points", &points[..xs.len().min(FEW_POINTS)], Dot::new(pen.colour, 2.5));
             }
         }
-    }
-
-    fn draw_crowd(&self, panel: &mut Panel, xs: &[f64]) {
-        // In a crowd, lines are as wide as a dot of the PNG, and ink is counted in cells of about that height.
-        const CELLS_PER_PIXEL: f64 = 3.0;
-        let crowd = &self.lines[self.pens.len()..];
-        let dense = crowd.len() > CROWD;
-        let places: Vec<f64> = xs.iter().map(|&x| panel.x.at(x)).collect();
-        let cell = |y: f64| (y * CELLS_PER_PIXEL) as usize;
-        let cells = cell(panel.y.length()) + 1;
-        let mut inked = vec![false; (panel.x.length() as usize + 1) * cells];
-        let (mut outline, mut points) = (Outline::default(), Vec::<Point>::new());
-        for line in crowd {
-            points.clear();
-            points.extend(places.iter().zip(&line.values).map(|(&x, &value)| [x, panel.y.at(value)]));
-            let mut ink =
-                |&[x, y]: &Point| !std::mem::replace(&mut inked[x as usize * cells + cell(y)], true);
-            if points.iter().fold(false, |fresh, point| ink(point) | fresh) || !dense {
-                if let [[x, y]] = points[..] {
-                    points = vec![[x - 6.0, y], [x + 6.0, y]];
-                }
-                outline.line(&points);
-            }
-        }
-        panel.canvas.stroke(
-            "others",
-            &outline,
-            if dense { Pen::new(GREY, 0.3) } else { Pen::new(FAINT, 0.7) },
-        );
     }
 
     /// Writes each name to the right of the frame, as near to the height of its line's last point as there is room.
@@ -119,10 +88,10 @@ impl Lines {
         let heights = spread(ends.iter().map(|(end, ..)| end[1]), panel.y.length());
         let right = panel.x.length();
         for (([x, y], name, pen), height) in ends.into_iter().zip(heights) {
-            let leader = [[x + 3.0, y], [right + 3.0, y], [right + 20.0, height], [right + 24.0, height]];
-            panel.canvas.line("leader", &leader, Pen::new(pen.colour, 0.5));
+            let leader = [[x + 3.0, y], [right + 3.0, y], [right + 24.0, height], [right + 30.0, height]];
+            panel.canvas.line("leader", &leader, pen.width(0.5));
             let label = Label::new(name, Anchor::Start).colour(pen.colour).within(NAME_WIDTH);
-            panel.canvas.text("name", [right + 27.0, height], label);
+            panel.canvas.text("name", [right + 33.0, height], label);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod canvas;
 pub mod colour;
+mod crowd;
 pub mod key;
 pub mod lines;
 pub mod numbers;

@@ -1,5 +1,8 @@
 //! Numbers as a printed figure shows them: with a true minus sign, and 10⁻⁶ for 1e-6.
 
+/// The digits of an exponent, and its minus sign.
+pub const RAISED: [char; 11] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹', '⁻'];
+
 /// Three significant digits, without trailing zeros.
 pub fn brief(value: f64) -> String {
     if (1e3..1e6).contains(&value.abs()) {
@@ -33,8 +36,7 @@ pub fn alike(values: &[f64], place: i32) -> Vec<String> {
 
 /// 10^`exponent`.
 pub fn power(exponent: i32) -> String {
-    const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
-    let raise = |sign: char| sign.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize]);
+    let raise = |sign: char| RAISED[sign.to_digit(10).unwrap_or(10) as usize];
     "10".chars().chain(exponent.to_string().chars().map(raise)).collect()
 }
 
@@ -45,6 +47,11 @@ pub fn count(count: usize) -> String {
     } else {
         format!("{},{:03}", self::count(count / 1000), count % 1000)
     }
+}
+
+/// "1 row" or "2 rows".
+pub fn counted(number: usize, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 fn fixed(value: f64, decimals: usize) -> String {

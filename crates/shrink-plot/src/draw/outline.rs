@@ -35,6 +35,12 @@ impl Outline {
         outline
     }
 
+    /// The area between two lines, given as pairs of points.
+    pub fn of_band(pairs: &[[Point; 2]]) -> Self {
+        let around = pairs.iter().map(|pair| pair[0]).chain(pairs.iter().rev().map(|pair| pair[1]));
+        Self::of_line(&around.collect::<Vec<_>>())
+    }
+
     pub fn line(&mut self, points: &[Point]) {
         for (index, [x, y]) in simplify(points).into_iter().enumerate() {
             _ = write!(self.0, "{}{} {}", if index == 0 { 'M' } else { ' ' }, Short(x), Short(y));

@@ -48,10 +48,9 @@ impl Panel {
         self.canvas.line(class, &[[0.0, y], [self.x.length(), y]], pen);
     }
 
-    /// Says why the panel is empty.
+    /// Says why the panel is empty, clear of the lines that mark its ends or its middle.
     pub fn note(&mut self, text: &str) {
-        let place = [self.x.length() / 2.0, self.y.length() / 3.0];
-        self.canvas.text("note", place, Label::new(text, Anchor::Middle).colour(GREY));
+        self.canvas.text("note", [24.0, 20.0], Label::new(text, Anchor::Start).colour(GREY));
     }
 
     /// Adds a line above all that is there.
@@ -60,17 +59,22 @@ impl Panel {
         self.canvas.text("heading", place, Label::title(text).within(self.x.length()));
     }
 
-    /// Shows a count along the top at some of the places `xs`, as many as have room.
-    pub fn counts(&mut self, title: &str, xs: &[f64], count: impl Fn(usize) -> usize) {
-        let mut places: Vec<(f64, usize)> = xs.iter().map(|&x| self.x.at(x)).zip(0..).collect();
+    /// Shows along the top the counts at some of the places `xs`: both ends, and as many between as have room.
+    /// Counts that never change, as those of ridge, are left out.
+    pub fn counts(&mut self, title: &str, xs: &[f64], counts: &[usize]) {
+        if counts.len() > 1 && counts.iter().all(|&count| count == counts[0]) {
+            return;
+        }
+        let mut places: Vec<(f64, usize)> =
+            xs.iter().map(|&x| self.x.at(x)).zip(counts.iter().copied()).collect();
         places.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let room = (width(&counts.iter().max().unwrap_or(&0).to_string(), SMALL) + 16.0).max(36.0);
         let (mut marks, mut free) = (Outline::default(), f64::NEG_INFINITY);
-        for (x, index) in places {
-            if x >= free {
-                let label = count(index).to_string();
+        for (index, &(x, count)) in places.iter().enumerate() {
+            if index == places.len() - 1 || (free..=places[places.len() - 1].0 - room).contains(&x) {
                 marks.line(&[[x, 0.0], [x, -TICK]]);
-                self.canvas.text("count", [x, -TICK - 8.0], Label::new(&label, Anchor::Middle));
-                free = x + (width(&label, SMALL) + 20.0).max(40.0);
+                self.canvas.text("count", [x, -TICK - 8.0], Label::new(&count.to_string(), Anchor::Middle));
+                free = x + room;
             }
         }
         self.canvas.stroke("axis", &marks, AXIS);
@@ -99,9 +103,9 @@ impl Panel {
         }
         for Tick { at, label } in x.ticks() {
             lines.line(&[[at, bottom], [at, bottom + TICK]]);
-            canvas.text("x-tick", [at, bottom + TICK + 10.0], Label::new(&label, Anchor::Middle));
+            canvas.text("x-tick", [at, bottom + TICK + 12.0], Label::new(&label, Anchor::Middle));
         }
-        canvas.text("x-title", [right / 2.0, bottom + 35.0], Label::title(x_title));
+        canvas.text("x-title", [right / 2.0, bottom + 37.0], Label::title(x_title));
         canvas.stroke("axis", &lines, AXIS);
         if let Some(at) = x.gap() {
             let slash = |at: f64| [[at - 2.0, bottom + 4.0], [at + 2.0, bottom - 4.0]];

@@ -92,10 +92,15 @@ impl Scale {
         scale
     }
 
+    /// Linear, from end to end of the axis.
+    pub fn filled(range: [f64; 2], run: Run) -> Self {
+        let scale = Self::new(Kind::Linear, run, range);
+        Self { places: [0.0, scale.length()], ..scale }
+    }
+
     /// Rows that fill the axis, row i lying from i − ½ to i + ½. Those that have a label get a tick.
     pub fn rows(labels: Vec<Option<String>>, run: Run) -> Self {
-        let mut scale = Self::new(Kind::Linear, run, [-0.5, labels.len() as f64 - 0.5]);
-        scale.places = [0.0, scale.length()];
+        let scale = Self::filled([-0.5, labels.len() as f64 - 0.5], run);
         let tick =
             |(row, label): (usize, Option<String>)| Some(Tick { at: scale.at(row as f64), label: label? });
         Self { kind: Kind::Listed(labels.into_iter().enumerate().filter_map(tick).collect()), ..scale }
@@ -134,7 +139,7 @@ impl Scale {
     /// The range with its padding, in which ticks may lie.
     fn padded(&self) -> [f64; 2] {
         let [low, high] = self.range;
-        let spare = (high / 2.0 - low / 2.0) * 1.9 * PADDING;
+        let spare = (high / 2.0 - low / 2.0) * (2.0 * (1.0 - self.places[1] / self.length()) + 1e-9);
         [(low - if self.gap().is_some() { 1e-9 } else { spare }).max(f64::MIN), (high + spare).min(f64::MAX)]
     }
 
@@ -154,7 +159,9 @@ impl Scale {
     pub fn minor_ticks(&self) -> Vec<f64> {
         let decade = (self.places[1] - self.places[0]) / (self.range[1] - self.range[0]);
         let multiples: &[f64] = match self.kind {
-            Kind::Log { .. } if decade >= 32.0 => &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0],
+            Kind::Log { .. } if decade >= 32.0 && self.ticks().len() >= self.multiples(&[1.0]).len() => {
+                &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0]
+            }
             Kind::Log { .. } if decade >= 6.0 => &[1.0],
             _ => return Vec::new(),
         };
@@ -177,11 +184,12 @@ impl Scale {
         let decade =
             |log: &f64| if plain { value(log) } else { Tick { label: power(*log as i32), ..value(log) } };
         if decades.len() < 3 {
-            let ticks: Vec<Tick> = self.multiples(&[1.0, 2.0, 5.0]).iter().map(value).collect();
-            if ticks.len() < 3 {
-                return self.even_ticks(self.padded().map(|log| 10f64.powf(log).clamp(1e-290, f64::MAX)));
-            } else if self.apart(&ticks) {
-                return ticks;
+            let round: Vec<Tick> = self.multiples(&[1.0, 2.0, 5.0]).iter().map(value).collect();
+            if round.len() < 3 {
+                let even = self.even_ticks(self.padded().map(|log| 10f64.powf(log).clamp(1e-290, f64::MAX)));
+                return if even.len() >= round.len() { even } else { round };
+            } else if self.apart(&round) {
+                return round;
             }
         }
         let every =

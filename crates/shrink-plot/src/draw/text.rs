@@ -6,6 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use skrifa::instance::{LocationRef, Size};
 use skrifa::{FontRef, MetadataProvider};
 
+use super::numbers::RAISED;
+
 pub static FONT: &[u8] = include_bytes!("../../font/Arimo.ttf");
 
 /// Arimo has the widths of Arial and Helvetica, so the layout holds in programs that ignore an embedded font.
@@ -15,6 +17,9 @@ pub const FAMILIES: &str = "Arimo, Arial, Helvetica, 'Liberation Sans', sans-ser
 pub const SMALL: f64 = 12.0;
 /// The size of titles.
 pub const LARGE: f64 = 13.5;
+
+/// How much exponents are enlarged. The font's own are too small to read on a screen.
+const EXPONENT: f64 = 1.3;
 
 /// The CSS rule that embeds the font.
 pub fn font_face() -> &'static str {
@@ -29,8 +34,13 @@ pub fn font_face() -> &'static str {
 pub fn width(text: &str, size: f64) -> f64 {
     let font = FontRef::new(FONT).expect("the bundled font is valid");
     let (glyphs, metrics) = (font.charmap(), font.glyph_metrics(Size::new(1.0), LocationRef::default()));
-    let advance = |letter| glyphs.map(letter).and_then(|glyph| metrics.advance_width(glyph)).unwrap_or(1.0);
-    size * text.chars().map(|letter| f64::from(advance(letter))).sum::<f64>()
+    let advances = text.chars().map(|letter| {
+        let advance = f64::from(metrics.advance_width(glyphs.map(letter)?)?);
+        Some(if RAISED.contains(&letter) { EXPONENT * advance } else { advance })
+    });
+    // One such letter may bring all of the text into another font, and a wider one.
+    let allowance = if advances.clone().any(|advance| advance.is_none()) { 1.15 } else { 1.0 };
+    allowance * size * advances.map(|advance| advance.unwrap_or(1.0)).sum::<f64>()
 }
 
 /// Shows � for what XML forbids, and for the marks that would reorder the text around them.
@@ -46,6 +56,20 @@ fn printable(letter: char) -> char {
 /// Any text, as the content of an element in SVG or HTML.
 pub fn escape(text: &str) -> String {
     quick_xml::escape::partial_escape(text.chars().map(printable).collect::<String>()).into_owned()
+}
+
+/// The content of a `text` element: escaped, with the exponents of powers of ten enlarged.
+pub fn markup(text: &str, size: f64) -> String {
+    let mut markup = String::new();
+    for (index, piece) in escape(text).split_inclusive("10").enumerate() {
+        let (exponent, rest) =
+            piece.split_at(if index == 0 { 0 } else { piece.len() - piece.trim_start_matches(RAISED).len() });
+        if !exponent.is_empty() {
+            markup += &format!(r#"<tspan font-size="{:.1}">{exponent}</tspan>"#, EXPONENT * size);
+        }
+        markup += rest;
+    }
+    markup
 }
 
 /// A name on one line, no wider than `room`. A long one loses its middle, since `Column=level` differs at its end.

@@ -43,9 +43,8 @@ impl Figure {
                 clarity(b).total_cmp(&clarity(a)).then(shares[b].total_cmp(&shares[a])).then(a.cmp(&b))
             });
             rows.truncate(MOST_ROWS);
-            rows.sort_by(|&a, &b| {
-                scaled(&coefficients, a).total_cmp(&scaled(&coefficients, b)).then(b.cmp(&a))
-            });
+            let by_estimate = |a, b| scaled(&coefficients, a).total_cmp(&scaled(&coefficients, b));
+            rows.sort_by(|&a, &b| by_estimate(a, b).then(shares[a].total_cmp(&shares[b])).then(b.cmp(&a)));
         }
         let name = |&at: &usize| match columns.names[at % predictors] {
             name if model.outputs() == 1 => Some(name.to_owned()),

@@ -6,10 +6,11 @@ use shrink_stats::pcr::Validated;
 use super::choices::{self, LAMBDA_TITLE, NONZERO_TITLE, RULES, Varied, measure_title};
 use crate::draw::Point;
 use crate::draw::canvas::{Canvas, Dot};
-use crate::draw::colour::{Colour, FAINT, Pen, RED, WASH};
+use crate::draw::colour::{Colour, Pen, RED, SILVER, WASH};
 use crate::draw::key::{Symbol, colour_bar, key};
 use crate::draw::lines::FEW_POINTS;
-use crate::draw::numbers::brief;
+
+use crate::draw::numbers::counted;
 use crate::draw::outline::Outline;
 use crate::draw::panel::{Panel, WHOLE};
 use crate::draw::scale::{Run, Scale, range};
@@ -17,11 +18,11 @@ use crate::{Figure, Result};
 
 /// The most curves that a key names. More are told apart by a colour bar.
 const MOST_IN_KEY: usize = 7;
-/// Beyond this many points, bars would merge, so a band is drawn.
-const MOST_BARS: usize = 150;
+/// Beyond this many points, bars would merge, so a band is drawn. An automatic grid has no more.
+const MOST_BARS: usize = 200;
 /// Errors that differ by more than this factor get a log axis, on which the least can still be seen.
 const WIDE_RANGE: f64 = 100.0;
-const MEAN: Dot = Dot::new(RED, 2.0);
+const MEAN_LINE: Pen = Pen::new(RED, 2.2);
 
 impl Figure {
     /// The held-out score against λ, with `best` and `one_se` marked.
@@ -42,7 +43,7 @@ impl Figure {
         errors.draw_bars(&mut panel);
         for (index, curve) in curves.iter().enumerate() {
             if index == best {
-                entries.push((Symbol::Dot(MEAN), name(curve)));
+                entries.push((errors.symbol(), name(curve)));
                 continue;
             }
             // The second pen of a series is red, as the best curve is.
@@ -51,7 +52,7 @@ impl Figure {
             let points = panel.points(&curve.lambdas, &curve.mean);
             panel.canvas.line("curve", &points, pen);
             if points.len() <= FEW_POINTS {
-                panel.canvas.dots("points", &points, Dot { fill: pen.colour, ..MEAN });
+                panel.canvas.dots("points", &points, Dot::new(pen.colour, 2.0));
             }
             entries.extend(shades.is_none().then(|| (Symbol::Line(pen), name(curve))));
         }
@@ -62,9 +63,11 @@ impl Figure {
             .for_each(|(model, (rule, pen))| panel.vertical(rule, model.lambda(), pen));
 
         let models = cv.path().models();
-        let lambdas: Vec<f64> = models.iter().map(|model| model.lambda()).collect();
+        let (lambdas, counts): (Vec<f64>, Vec<usize>) =
+            models.iter().map(|model| (model.lambda(), model.nonzero())).unzip();
         let at_best = if curves.len() > 1 { format!(" at {}", name(&curves[best])) } else { String::new() };
-        panel.counts(&format!("{NONZERO_TITLE}{at_best}"), &lambdas, |index| models[index].nonzero());
+        let counted = if cv.best().outputs() == 1 { NONZERO_TITLE } else { "Predictors in use" };
+        panel.counts(&format!("{counted}{at_best}"), &lambdas, &counts);
         let mut canvas = Canvas::grid(&[panel.finish(LAMBDA_TITLE, Some(&y_title))], 1);
         if let Some(shades) = shades {
             shades.draw_bar(&mut canvas);
@@ -93,10 +96,7 @@ impl Figure {
         let mut entries = Vec::new();
         for (fit, (rule, pen)) in [validated.best(), validated.one_se()].into_iter().zip(RULES) {
             panel.vertical(rule, fit.components as f64, pen);
-            entries.push((
-                Symbol::Line(pen),
-                format!("{rule}: {}", super::shrinkage::components(fit.components)),
-            ));
+            entries.push((Symbol::Line(pen), format!("{rule}: {}", counted(fit.components, "component"))));
         }
         let mut canvas = Canvas::grid(&[panel.finish("Principal components", Some(&y_title))], 1);
         key(&mut canvas, WHOLE[0], &entries);
@@ -132,8 +132,7 @@ impl Errors<'_> {
         let ends = self.xs.iter().zip(self.intervals()).map(|(&x, ends)| ends.map(|y| panel.at(x, y)));
         let ends: Vec<[Point; 2]> = ends.collect();
         if ends.len() > MOST_BARS {
-            let around = ends.iter().map(|ends| ends[0]).chain(ends.iter().rev().map(|ends| ends[1]));
-            return panel.canvas.fill("band", &Outline::of_line(&around.collect::<Vec<_>>()), WASH);
+            return panel.canvas.fill("band", &Outline::of_band(&ends), WASH);
         }
         let cap = (0.35 * WHOLE[0] / ends.len() as f64).min(3.5);
         let (mut bars, mut caps) = (Outline::default(), Outline::default());
@@ -141,17 +140,27 @@ impl Errors<'_> {
             bars.line(ends);
             ends.iter().for_each(|&[x, y]| caps.line(&[[x - cap, y], [x + cap, y]]));
         }
-        panel.canvas.stroke("error", &bars, Pen::new(FAINT, 1.0));
-        panel.canvas.stroke("caps", &caps, Pen::new(FAINT, 1.0));
+        let pen = Pen::new(SILVER, if ends.len() > 100 { 0.6 } else { 0.9 });
+        panel.canvas.stroke("error", &bars, pen);
+        panel.canvas.stroke("caps", &caps, pen);
+    }
+
+    fn symbol(&self) -> Symbol {
+        match self.xs.len() {
+            count if count > MOST_BARS => Symbol::Line(MEAN_LINE),
+            count => Symbol::Dot(Dot::new(RED, if count > 40 { 1.8 } else { 3.0 })),
+        }
     }
 
     fn draw_means(&self, panel: &mut Panel) {
         let points = panel.points(self.xs, self.mean);
-        if points.len() > MOST_BARS {
-            return panel.canvas.line("mean", &points, Pen::new(RED, 2.2));
+        match self.symbol() {
+            Symbol::Line(pen) => panel.canvas.line("mean", &points, pen),
+            Symbol::Dot(dot) => {
+                panel.canvas.line("join", &points, MEAN_LINE.width(0.6));
+                panel.canvas.dots("mean", &points, dot);
+            }
         }
-        panel.canvas.line("join", &points, Pen::new(RED, 0.6));
-        panel.canvas.dots("mean", &points, if points.len() > 40 { MEAN } else { Dot::new(RED, 3.0) });
     }
 
     fn caption(&self, measure: Measure, against: &str, at: &str) -> String {
@@ -190,9 +199,9 @@ impl Shades {
     }
 
     fn draw_bar(&self, canvas: &mut Canvas) {
-        let [low, high] = self.range;
         let colours: Vec<Colour> = (0..32).map(|step| Self::colour(f64::from(step) / 31.0)).collect();
-        let ticks = [0.0, 0.5, 1.0].map(|share| (share, brief(low + share * (high - low))));
+        let ticks = Scale::filled(self.range, Run::Up(WHOLE[1])).ticks().into_iter();
+        let ticks: Vec<(f64, String)> = ticks.map(|tick| (1.0 - tick.at / WHOLE[1], tick.label)).collect();
         colour_bar(canvas, WHOLE, &colours, &ticks, if self.by_alpha { "α" } else { "γ" });
     }
 }

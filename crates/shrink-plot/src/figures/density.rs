@@ -33,7 +33,7 @@ impl Axis {
         // This is `floor`, which is a call on the x86 baseline. The sign also covers a product that underflows.
         move |value| {
             let scaled = value * inverse;
-            scaled as i64 - i64::from(scaled < scaled as i64 as f64 || (value < 0.0 && scaled == 0.0))
+            scaled as i64 - i64::from((scaled < scaled as i64 as f64) | ((value < 0.0) & (scaled == 0.0)))
         }
     }
 

@@ -16,7 +16,7 @@ use crate::{Figure, Result};
 const SHADES: usize = 48;
 /// The most rows that are labelled.
 const MOST_LABELS: usize = 16;
-const MARKS: [Dot; 2] = [Dot::new(RED, 4.5).rimmed(INK), Dot::new(WHITE, 3.0).rimmed(INK)];
+const MARKS: [Dot; 2] = [Dot::new(RED, 5.5).rimmed(INK), Dot::new(WHITE, 2.7).rimmed(INK)];
 
 impl Figure {
     /// A heat map of the held-out score, with a row for each α and with `best` and `one_se` marked.

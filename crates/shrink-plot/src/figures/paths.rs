@@ -87,7 +87,7 @@ fn draw(path: &Path, columns: &Columns, along: Along, cv: Option<&CrossValidatio
         lines.draw(&mut panel, &xs);
         marks.iter().zip(RULES).for_each(|(&x, (rule, pen))| panel.vertical(rule, x, pen));
         lines.name(&mut panel, xs[xs.len() - 1], &columns.names);
-        panel.counts(NONZERO_TITLE, &xs, |index| fits[index].nonzero());
+        panel.counts(NONZERO_TITLE, &xs, &fits.iter().map(Linear::nonzero).collect::<Vec<_>>());
         if outputs > 1 {
             panel.heading(&columns.output(output));
         }

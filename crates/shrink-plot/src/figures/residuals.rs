@@ -7,7 +7,7 @@ use crate::draw::Point;
 use crate::draw::canvas::{Canvas, Dot};
 use crate::draw::colour::{BLUE, Colour, INK, Pen, RED};
 use crate::draw::key::{Symbol, colour_bar, key};
-use crate::draw::numbers::count;
+use crate::draw::numbers::{count, counted};
 use crate::draw::outline::Outline;
 use crate::draw::panel::{Panel, WHOLE};
 use crate::draw::scale::{Run, Scale};
@@ -95,7 +95,7 @@ impl Residuals {
         let y =
             Scale::linear(density.y.range.into_iter().chain([-0.1 * reach, 0.1 * reach]), Run::Up(WHOLE[1]));
         let mut panel = Panel::new(x, y);
-        let mut caption = format!("{} against fitted value, for {} rows.", self.title, count(self.rows));
+        let mut caption = format!("{} against fitted value, for {}.", self.title, counted(self.rows, "row"));
         if self.rows > MOST_POINTS {
             draw_cells(&mut panel, density);
             caption += " Each cell is coloured by the number of rows in it.";
@@ -155,7 +155,6 @@ fn draw_cells(panel: &mut Panel, density: &Density) {
 /// A local linear regression on the means of the strips, with a Gaussian kernel. It covers the fitted values that
 /// have enough rows near them, and is empty if there are too few.
 fn trend(panel: &Panel, density: &Density) -> Vec<Point> {
-    const LEAST_ROWS: f64 = 8.0;
     let strips =
         density.x.cells().map(|cell| density.strip(cell)).map(|strip| (strip.total() as f64, strip.sums));
     let means: Vec<(f64, Point)> = strips
@@ -164,6 +163,7 @@ fn trend(panel: &Panel, density: &Density) -> Vec<Point> {
         .collect();
     let all: f64 = means.iter().map(|(rows, _)| rows).sum();
     let bandwidth = WHOLE[0] * (0.25 * all.powf(-0.2)).max(0.04);
+    let least_rows = all.sqrt().clamp(8.0, 50.0);
     let fit = |&(_, [at, _]): &(f64, Point)| {
         let [mut w, mut wx, mut wxx, mut wy, mut wxy] = [0.0; 5];
         for &(rows, [x, y]) in &means {
@@ -174,7 +174,7 @@ fn trend(panel: &Panel, density: &Density) -> Vec<Point> {
         }
         // A slight penalty on the slope settles it where all the weight lies at one place.
         let slope = (wxy - wx * wy / w) / (wxx - wx * wx / w + 1e-6 * w);
-        (w >= LEAST_ROWS).then(|| [at, ((wy - slope * wx) / w).clamp(0.0, WHOLE[1])])
+        (w >= least_rows).then(|| [at, ((wy - slope * wx) / w).clamp(0.0, WHOLE[1])])
     };
     let points: Vec<Point> = means.iter().filter_map(fit).collect();
     if points.len() > 1 && points[points.len() - 1][0] - points[0][0] > 1.0 { points } else { Vec::new() }

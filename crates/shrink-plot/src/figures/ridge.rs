@@ -98,15 +98,13 @@ impl Figure {
         let (mut curves, mut marks) = (Vec::new(), Vec::new());
         for (class, name, pen, values) in all.iter().rev().filter(|(.., values)| !values.is_empty()) {
             let points: Vec<Point> = values.iter().map(|&[k, value]| panel.at(k, value)).collect();
-            // A curve that falls below a log axis stops where it meets the frame.
+            // What lies below a log axis is left out.
             let below = |point: &Point| point[1] >= WHOLE[1];
-            for stretch in points.chunk_by(|a, b| !(below(a) && below(b))).filter(|stretch| stretch.len() > 1)
-            {
+            for stretch in points.split(below).filter(|stretch| !stretch.is_empty()) {
                 panel.canvas.line(class, stretch, *pen);
-            }
-            if points.len() <= FEW_POINTS {
-                let shown: Vec<Point> = points.into_iter().filter(|point| !below(point)).collect();
-                panel.canvas.dots("points", &shown, Dot::new(pen.colour, 2.5));
+                if points.len() <= FEW_POINTS {
+                    panel.canvas.dots("points", stretch, Dot::new(pen.colour, 2.5));
+                }
             }
             curves.insert(0, (Symbol::Line(*pen), (*name).to_owned()));
         }
@@ -120,13 +118,15 @@ impl Figure {
                 .to_owned();
         if let Some([k, mse]) = least {
             panel.canvas.dots("least", &[panel.at(k, mse)], LEAST);
-            marks.push((Symbol::Dot(LEAST), format!("least MSE drawn: k = {}", brief(k))));
+            marks.push((Symbol::Dot(LEAST), format!("least MSE on the grid: k = {}", brief(k))));
             caption += "The bias is estimated from least squares, which overstates it on average.";
         } else if let Err(reason) = fits[0].mse {
             caption += &format!("The MSE has no estimate: {reason}.");
-            if curves.is_empty() {
-                panel.note(&format!("No estimates: {reason}"));
-            }
+            panel.heading(if curves.is_empty() {
+                "Neither variance nor bias can be estimated"
+            } else {
+                "The bias cannot be estimated"
+            });
         }
         let y_title =
             if floor.is_some() { "Sum over coefficients (log scale)" } else { "Sum over coefficients" };

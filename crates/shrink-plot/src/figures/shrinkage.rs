@@ -1,10 +1,11 @@
 //! What ridge and principal-component regression keep of each component.
 
 use shrink_core::Error;
+use shrink_stats::ridge::{k_with_df, shrinkage};
 
 use crate::draw::canvas::Canvas;
 use crate::draw::colour::{BLUE, Colour, RED, ZERO};
-use crate::draw::numbers::{brief, count};
+use crate::draw::numbers::{brief, counted};
 use crate::draw::outline::Outline;
 use crate::draw::panel::{PART, Panel};
 use crate::draw::scale::{Run, Scale};
@@ -53,16 +54,12 @@ impl Figure {
         let k = if k.is_finite() { brief(k) } else { "∞".to_owned() };
         let panels = [
             panel(&ridge, BLUE, &format!("Ridge: k = {k}, df = {}", brief(df)), Some("Shrinkage factor")),
-            panel(&pcr, RED, &format!("PCR: {}", self::components(kept)), None),
+            panel(&pcr, RED, &format!("PCR: {}", counted(kept, "component")), None),
         ];
         let caption = "The share of least squares that is kept along each principal component, strongest first. Ridge \
                        keeps e/(e + k), where e is the eigenvalue. Principal-component regression keeps all or nothing.";
         Ok(Self::new(Canvas::grid(&panels, 2), caption))
     }
-}
-
-pub fn components(number: usize) -> String {
-    format!("{} component{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 fn panel(factors: &[f64], colour: Colour, heading: &str, y_title: Option<&str>) -> Canvas {
@@ -88,20 +85,4 @@ fn panel(factors: &[f64], colour: Colour, heading: &str, y_title: Option<&str>) 
     }
     panel.heading(heading);
     panel.finish("Principal component", y_title)
-}
-
-fn shrinkage(eigenvalues: &[f64], k: f64) -> Vec<f64> {
-    eigenvalues.iter().map(|value| value / (value + k)).collect()
-}
-
-/// Solves Σ e/(e + k) = `df` by bisection in ln k.
-fn k_with_df(eigenvalues: &[f64], df: f64) -> Result<f64> {
-    let ratio = (eigenvalues.len() as f64 - df) / df;
-    let (mut low, mut high) = (eigenvalues[eigenvalues.len() - 1] * ratio, eigenvalues[0] * ratio);
-    for _ in 0..64 {
-        let middle = low.sqrt() * high.sqrt();
-        *(if shrinkage(eigenvalues, middle).iter().sum::<f64>() > df { &mut low } else { &mut high }) =
-            middle;
-    }
-    Ok(high)
 }

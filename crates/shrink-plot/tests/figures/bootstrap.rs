@@ -1,3 +1,4 @@
+use shrink_core::{Matrix, Problem};
 use shrink_cv::{Bootstrap, CrossValidate, Resampling};
 use shrink_plot::Figure;
 
@@ -52,4 +53,20 @@ fn ridge_keeps_the_columns_in_order_and_has_no_shares() {
             .to_string()
             .contains("level is 90")
     );
+}
+
+#[test]
+fn each_response_has_its_own_rows() {
+    let study = Study::new(50, 2);
+    let y: Vec<f64> = study.y.iter().copied().chain(study.y.iter().map(|y| -y)).collect();
+    let problem = Problem::with_responses(study.matrix(), Matrix::column_major(&y, 50, 2).unwrap()).unwrap();
+    let bootstrap = ElasticNet::ridge().bootstrap(&problem, 0.1, Resampling::rows(10)).unwrap();
+    let marks =
+        Marks::of(&Figure::bootstrap(&bootstrap, &study.columns().outputs(&["up", "down"]), 0.95).unwrap());
+    assert_eq!(marks.texts("y-tick"), ["gene_1 (down)", "gene_0 (down)", "gene_1 (up)", "gene_0 (up)"]);
+    let first = bootstrap.model.output(0).coefficients();
+    for (dot, value) in marks.one("estimate").lines[0].iter().zip([-first[1], -first[0], first[1], first[0]])
+    {
+        assert_at(dot[0], marks.x().at(value));
+    }
 }

@@ -89,7 +89,7 @@ fn names_stay_text() {
     let short = shown.iter().find(|name| name.starts_with("Region=")).unwrap();
     assert!(short.ends_with("=north") && short.contains('…') && short.len() < 50);
     let document = Document::parse(&svg).unwrap();
-    let known = ["", "svg", "desc", "style", "rect", "g", "path", "text", "title"];
+    let known = ["", "svg", "desc", "style", "rect", "g", "path", "text", "tspan", "title"];
     assert!(document.descendants().all(|node| known.contains(&node.tag_name().name())));
     assert!(svg.len() < 60_000 && figure.png().starts_with(b"\x89PNG"));
 }

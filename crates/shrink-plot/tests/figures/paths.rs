@@ -3,7 +3,7 @@ use shrink_cv::{CrossValidate, Folds};
 use shrink_plot::{Along, Columns, Figure};
 
 use crate::reader::{Marks, assert_at, assert_legible, assert_points, assert_through, distance};
-use crate::study::{ElasticNet, Study};
+use crate::study::{ElasticNet, Study, normal};
 
 /// Orthogonal columns of deviation 1, and y = 3a − 2b + c/2. The lasso moves each coefficient towards 0 by λ.
 fn orthogonal() -> Study {
@@ -98,10 +98,28 @@ fn a_crowd_names_its_largest_and_loses_no_ink() {
     assert_eq!(named, largest);
 
     let (x, y, grey) = (marks.x(), marks.y(), &marks.one("others").lines);
-    assert!(grey.len() < 2500 && figure.svg().len() < 400_000);
-    for &column in order[10..].iter().step_by(23) {
-        let point = [x.at(path.models()[80].lambda()), y.at(all[80][column])];
-        assert!(grey.iter().any(|line| distance(line, point) < 0.6), "column {column} is missing");
+    assert!(grey.len() < 1000 && figure.svg().len() < 200_000);
+    let core = &marks.one("core").lines[0];
+    let in_core = |[x, y]: [f64; 2]| {
+        let crossed = core.windows(2).filter(|ends| (ends[0][0] < x) != (ends[1][0] < x));
+        let height = |ends: &[[f64; 2]]| {
+            ends[0][1] + (x - ends[0][0]) * (ends[1][1] - ends[0][1]) / (ends[1][0] - ends[0][0])
+        };
+        crossed.filter(|ends| height(ends) < y).count() == 1
+    };
+    let heights = || order[10..].iter().map(|&column| y.at(all[80][column]));
+    let (place, [top, bottom]) =
+        (x.at(path.models()[80].lambda()), [f64::min, f64::max].map(|most| heights().reduce(most).unwrap()));
+    for height in
+        (top as i32 - 9..bottom as i32 + 9).map(f64::from).filter(|&height| in_core([place, height]))
+    {
+        assert!(
+            heights().any(|line| (line - height).abs() < 0.8),
+            "the core inks {height}, where no line is"
+        );
+    }
+    for point in heights().map(|height| [place, height]).filter(|&point| !in_core(point)) {
+        assert!(grey.iter().chain([core]).any(|line| distance(line, point) < 0.6), "{point:?} is missing");
     }
 }
 
@@ -123,6 +141,17 @@ fn each_response_has_a_panel() {
     }
     assert_legible("responses", &figure);
     assert!(Figure::paths(&path, &study.columns().outputs(&["yield"]), Along::Lambda).is_err());
+}
+
+#[test]
+fn panels_of_many_responses_keep_apart_and_stop_at_thirty() {
+    let (study, y) = (Study::new(40, 25), normal(40 * 32, 7));
+    let problem = Problem::with_responses(study.matrix(), Matrix::column_major(&y, 40, 32).unwrap()).unwrap();
+    let path = ElasticNet::lasso().lambdas([1.0, 0.5, 0.1]).fit(&problem).unwrap();
+    let figure = Figure::paths(&path, &study.columns(), Along::Norm).unwrap();
+    assert_eq!(Marks::panels(&figure)[29].texts("heading"), ["Output 29"]);
+    assert!(figure.caption().ends_with("The first 30 of 32 outputs are shown."));
+    assert_legible("many responses", &figure);
 }
 
 #[test]

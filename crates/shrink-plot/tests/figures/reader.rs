@@ -32,7 +32,8 @@ impl Mark {
             _ => vec![node.children().map(|circle| place(circle, ["cx", "cy"])).collect()],
         };
         let colour = node.attribute("stroke").or(node.attribute("fill"))?.to_owned();
-        Some(Self { class, colour, text: node.text().unwrap_or("").to_owned(), lines })
+        let text = node.descendants().filter(Node::is_text).filter_map(|part| part.text()).collect();
+        Some(Self { class, colour, text, lines })
     }
 
     pub fn place(&self) -> Point {

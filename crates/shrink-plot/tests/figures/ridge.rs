@@ -25,7 +25,7 @@ fn the_trace_of_orthogonal_columns_shrinks_by_one_plus_k() {
 
 #[test]
 fn variance_bias_and_mse_are_drawn_on_either_kind_of_axis() {
-    let study = Study::new(20, 8);
+    let study = Study::new(100, 8);
     for (ks, log) in
         [(trace_ks(&study.ridge([0.0]).eigenvalues), true), (vec![0.0, 0.001, 0.003, 0.01], false)]
     {

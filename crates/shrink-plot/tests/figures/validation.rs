@@ -60,6 +60,44 @@ fn other_alphas_are_lines_that_the_key_names() {
     }
 }
 
+#[test]
+fn errors_of_very_different_sizes_get_a_log_axis() {
+    let mut study = Study::new(60, 4);
+    (0..60).for_each(|row| study.y[row] = study.x[row] + 1e-4 * study.y[row]);
+    let cv = ElasticNet::lasso()
+        .lambdas([1.0, 0.1, 0.01, 1e-3])
+        .cross_validate(&study.problem(), Folds::shuffled(5))
+        .unwrap();
+    let (marks, curve) = (Marks::of(&Figure::cv_curve(&cv).unwrap()), &cv.curves()[0]);
+    assert_eq!(marks.texts("y-title"), ["Mean squared error (log scale)"]);
+    assert_errors(&marks, &curve.lambdas, &curve.mean, curve.se.as_ref().unwrap());
+}
+
+#[test]
+fn a_single_split_has_no_bars() {
+    let folds = Folds::listed(vec![((0..40).collect(), (40..60).collect())]);
+    let cv = ElasticNet::lasso().cross_validate(&Study::new(60, 8).problem(), folds).unwrap();
+    let figure = Figure::cv_curve(&cv).unwrap();
+    assert!(Marks::of(&figure).all("error").is_empty() && !figure.caption().contains("standard error"));
+    assert_map(&cv, false);
+}
+
+#[test]
+fn relaxed_fits_have_a_curve_and_a_row_for_each_gamma() {
+    let cv = validate(ElasticNet::with_alphas([0.5, 1.0]).relaxed([0.0, 1.0]), Measure::Mse);
+    let curves = Marks::of(&Figure::cv_curve(&cv).unwrap());
+    assert!(curves.texts("key").contains(&"α = 0.5, γ = 0") && curves.all("curve").len() == 3);
+    let map = Marks::of(&Figure::cv_map(&cv).unwrap());
+    assert_eq!(map.texts("y-tick"), ["0.5, 0", "0.5, 1", "1, 0", "1, 1"]);
+    for (rule, model) in [("best", cv.best()), ("one_se", cv.one_se())] {
+        let row = map
+            .all("y-tick")
+            .into_iter()
+            .find(|tick| tick.text == format!("{}, {}", model.alpha(), model.gamma()));
+        assert_at(map.one(rule).place()[1], row.unwrap().place()[1]);
+    }
+}
+
 /// Reads the colour of each cell off the bar: its score must lie on the right side of every tick.
 #[track_caller]
 fn assert_map(cv: &CrossValidation, larger_is_better: bool) {
