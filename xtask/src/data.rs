@@ -38,11 +38,7 @@ pub struct Recipe {
 /// The entries of X. Gaussian columns have unit deviation, and dense ones have mean 0.
 pub enum Entries {
     ColumnMajor(Vec<f64>),
-    Csc {
-        starts: Vec<usize>,
-        rows: Vec<usize>,
-        values: Vec<f64>,
-    },
+    Csc { starts: Vec<usize>, rows: Vec<usize>, values: Vec<f64> },
 }
 
 /// A design and its response.
@@ -80,8 +76,7 @@ impl Recipe {
             Structure::Equicorrelated(rho) => Entries::ColumnMajor(self.dense(|x| {
                 // x_j = √ρ f + √(1 − ρ) e_j
                 let factor = normals(&mut self.stream(Stream::CommonFactor), rows);
-                x.par_chunks_mut(rows)
-                    .for_each(|column| blend(column, &factor, rho.sqrt()));
+                x.par_chunks_mut(rows).for_each(|column| blend(column, &factor, rho.sqrt()));
             })),
             Structure::Sparse(share) => self.sparse(share),
             Structure::Indicators => self.redrawn(vec![0.0; rows * columns], |j, column| {
@@ -90,9 +85,7 @@ impl Recipe {
             }),
             Structure::Genotypes => self.redrawn(self.autoregressive(0.8), |j, column| {
                 let cut = 0.2 * (j % 7) as f64;
-                column
-                    .iter_mut()
-                    .for_each(|z| *z = f64::from(*z > cut) + f64::from(*z > cut + 1.1));
+                column.iter_mut().for_each(|z| *z = f64::from(*z > cut) + f64::from(*z > cut + 1.1));
             }),
         };
         let mut data = Data::of(rows, columns, x);
@@ -118,26 +111,20 @@ impl Recipe {
     }
 
     fn redrawn(&self, mut x: Vec<f64>, redraw: impl Fn(usize, &mut [f64]) + Sync) -> Entries {
-        x.par_chunks_mut(self.rows)
-            .enumerate()
-            .for_each(|(j, column)| redraw(j, column));
+        x.par_chunks_mut(self.rows).enumerate().for_each(|(j, column)| redraw(j, column));
         Entries::ColumnMajor(x)
     }
 
     fn dense(&self, correlate: impl FnOnce(&mut [f64])) -> Vec<f64> {
         let mut x = vec![0.0; self.rows * self.columns];
-        x.par_chunks_mut(self.rows)
-            .enumerate()
-            .for_each(|(j, column)| {
-                let mut rng = self.stream(Stream::Column(j));
-                column.fill_with(|| rng.sample(StandardNormal));
-            });
+        x.par_chunks_mut(self.rows).enumerate().for_each(|(j, column)| {
+            let mut rng = self.stream(Stream::Column(j));
+            column.fill_with(|| rng.sample(StandardNormal));
+        });
         correlate(&mut x);
         x.par_chunks_mut(self.rows).for_each(|column| {
             let (mean, deviation) = mean_and_deviation(column, self.rows);
-            column
-                .iter_mut()
-                .for_each(|value| *value = (*value - mean) / deviation);
+            column.iter_mut().for_each(|value| *value = (*value - mean) / deviation);
         });
         x
     }
@@ -150,18 +137,10 @@ impl Recipe {
             rows.sort_unstable();
             let values = normals(&mut rng, filled);
             let (_, deviation) = mean_and_deviation(&values, self.rows);
-            rows.into_iter()
-                .zip(values.into_iter().map(move |value| value / deviation))
+            rows.into_iter().zip(values.into_iter().map(move |value| value / deviation))
         };
-        let (rows, values) = (0..self.columns)
-            .into_par_iter()
-            .flat_map_iter(column)
-            .unzip();
-        Entries::Csc {
-            starts: (0..=self.columns).map(|j| j * filled).collect(),
-            rows,
-            values,
-        }
+        let (rows, values) = (0..self.columns).into_par_iter().flat_map_iter(column).unzip();
+        Entries::Csc { starts: (0..=self.columns).map(|j| j * filled).collect(), rows, values }
     }
 
     fn stream(&self, stream: Stream) -> Xoshiro256PlusPlus {
@@ -181,58 +160,36 @@ impl Data {
     /// A design with no response yet.
     pub fn of(rows: usize, columns: usize, x: Entries) -> Self {
         let truth = DMatrix::zeros(columns, 0);
-        Self {
-            rows,
-            columns,
-            x,
-            family: Family::Gaussian,
-            y: Vec::new(),
-            weights: None,
-            truth,
-        }
+        Self { rows, columns, x, family: Family::Gaussian, y: Vec::new(), weights: None, truth }
     }
 
     /// The stored values of column `j`, with their rows.
     pub fn column(&self, j: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
         let (rows, values) = match &self.x {
             Entries::ColumnMajor(values) => (None, &values[j * self.rows..][..self.rows]),
-            Entries::Csc {
-                starts,
-                rows,
-                values,
-            } => (Some(&rows[starts[j]..]), &values[starts[j]..starts[j + 1]]),
+            Entries::Csc { starts, rows, values } => {
+                (Some(&rows[starts[j]..]), &values[starts[j]..starts[j + 1]])
+            }
         };
-        values
-            .iter()
-            .enumerate()
-            .map(move |(at, &value)| (rows.map_or(at, |rows| rows[at]), value))
+        values.iter().enumerate().map(move |(at, &value)| (rows.map_or(at, |rows| rows[at]), value))
     }
 
     /// Rounds a dense X to f32, so that tools of either precision have the same problem.
     pub fn round(&mut self) {
         if let Entries::ColumnMajor(values) = &mut self.x {
-            values
-                .iter_mut()
-                .for_each(|value| *value = f64::from(*value as f32));
+            values.iter_mut().for_each(|value| *value = f64::from(*value as f32));
         }
     }
 
     /// X·B
     pub fn times(&self, b: &DMatrix<f64>) -> DMatrix<f64> {
         match &self.x {
-            Entries::ColumnMajor(values) => {
-                DMatrixView::from_slice(values, self.rows, self.columns) * b
-            }
-            Entries::Csc {
-                starts,
-                rows,
-                values,
-            } => {
+            Entries::ColumnMajor(values) => DMatrixView::from_slice(values, self.rows, self.columns) * b,
+            Entries::Csc { starts, rows, values } => {
                 let mut product = DMatrix::zeros(self.rows, b.ncols());
                 for (mut out, b) in product.column_iter_mut().zip(b.column_iter()) {
                     for j in (0..self.columns).filter(|&j| b[j] != 0.0) {
-                        (starts[j]..starts[j + 1])
-                            .for_each(|at| out[rows[at]] += values[at] * b[j]);
+                        (starts[j]..starts[j + 1]).for_each(|at| out[rows[at]] += values[at] * b[j]);
                     }
                 }
                 product
@@ -246,14 +203,8 @@ impl Data {
             Entries::ColumnMajor(values) => {
                 r.transpose() * DMatrixView::from_slice(values, self.rows, self.columns)
             }
-            Entries::Csc {
-                starts,
-                rows,
-                values,
-            } => DMatrix::from_fn(r.ncols(), self.columns, |k, j| {
-                (starts[j]..starts[j + 1])
-                    .map(|at| values[at] * r[(rows[at], k)])
-                    .sum()
+            Entries::Csc { starts, rows, values } => DMatrix::from_fn(r.ncols(), self.columns, |k, j| {
+                (starts[j]..starts[j + 1]).map(|at| values[at] * r[(rows[at], k)]).sum()
             }),
         }
     }
@@ -264,29 +215,18 @@ impl Data {
             return None;
         };
         let source = |at| {
-            if row_major {
-                at % self.columns * self.rows + at / self.columns
-            } else {
-                at
-            }
+            if row_major { at % self.columns * self.rows + at / self.columns } else { at }
         };
-        Some(
-            (0..values.len())
-                .into_par_iter()
-                .map(|at| convert(values[source(at)]))
-                .collect(),
-        )
+        Some((0..values.len()).into_par_iter().map(|at| convert(values[source(at)])).collect())
     }
 
     /// The size of X in memory.
     pub fn bytes(&self) -> usize {
         match &self.x {
             Entries::ColumnMajor(values) => size_of_val(&values[..]),
-            Entries::Csc {
-                starts,
-                rows,
-                values,
-            } => size_of_val(&starts[..]) + size_of_val(&rows[..]) + size_of_val(&values[..]),
+            Entries::Csc { starts, rows, values } => {
+                size_of_val(&starts[..]) + size_of_val(&rows[..]) + size_of_val(&values[..])
+            }
         }
     }
 }
@@ -295,10 +235,7 @@ impl Data {
 fn mean_and_deviation(stored: &[f64], n: usize) -> (f64, f64) {
     let mean = stored.iter().sum::<f64>() / n as f64;
     let squares: f64 = stored.iter().map(|value| (value - mean).powi(2)).sum();
-    (
-        mean,
-        ((squares + (n - stored.len()) as f64 * mean * mean) / n as f64).sqrt(),
-    )
+    (mean, ((squares + (n - stored.len()) as f64 * mean * mean) / n as f64).sqrt())
 }
 
 fn normals(rng: &mut Xoshiro256PlusPlus, count: usize) -> Vec<f64> {
@@ -308,10 +245,7 @@ fn normals(rng: &mut Xoshiro256PlusPlus, count: usize) -> Vec<f64> {
 /// Gives `column` the correlation `rho` with `other`, keeping unit variance.
 fn blend(column: &mut [f64], other: &[f64], rho: f64) {
     let own = (1.0 - rho * rho).sqrt();
-    column
-        .iter_mut()
-        .zip(other)
-        .for_each(|(value, other)| *value = rho * other + own * *value);
+    column.iter_mut().zip(other).for_each(|(value, other)| *value = rho * other + own * *value);
 }
 
 #[cfg(test)]
@@ -325,19 +259,10 @@ mod tests {
             (Structure::Equicorrelated(0.95), [1.0, 0.95, 0.95]),
             (Structure::Sparse(0.1), [1.0, 0.0, 0.0]),
         ] {
-            let data = Recipe {
-                rows: 40_000,
-                columns: 3,
-                structure,
-                seed: 1,
-            }
-            .generate();
+            let data = Recipe { rows: 40_000, columns: 3, structure, seed: 1 }.generate();
             let gram = data.correlate(&data.times(&DMatrix::identity(3, 3))) / 40_000.0;
             for (found, expected) in gram.column(0).iter().zip(expected) {
-                assert!(
-                    (found - expected).abs() < 0.02,
-                    "{structure:?}: {found} for {expected}"
-                );
+                assert!((found - expected).abs() < 0.02, "{structure:?}: {found} for {expected}");
             }
         }
     }

@@ -25,24 +25,12 @@ pub fn gap(task: &Task, ours: &[Solution], theirs: &[Solution]) -> Option<Gap> {
         }
     };
     let distance = |(ours, theirs): (&Solution, &Solution)| {
-        let [ours, theirs] =
-            [ours, theirs].map(|model| DVector::from_column_slice(&model.coefficients));
+        let [ours, theirs] = [ours, theirs].map(|model| DVector::from_column_slice(&model.coefficients));
         ((ours - &theirs).norm() / theirs.norm()).abs()
     };
     // In the total order a NaN is the largest, and so fails.
-    let size = ours
-        .iter()
-        .zip(theirs)
-        .skip(skipped)
-        .map(distance)
-        .max_by(f64::total_cmp);
-    Some(Gap {
-        what,
-        size: size
-            .filter(|_| ours.len() == theirs.len())
-            .unwrap_or(f64::INFINITY),
-        allowed,
-    })
+    let size = ours.iter().zip(theirs).skip(skipped).map(distance).max_by(f64::total_cmp);
+    Some(Gap { what, size: size.filter(|_| ours.len() == theirs.len()).unwrap_or(f64::INFINITY), allowed })
 }
 
 #[cfg(test)]
@@ -54,17 +42,10 @@ mod tests {
     fn the_worst_model_sets_the_gap() {
         let task = Workload::new("", Job::Subset, 3, 2).task;
         let models = |rows: &[[f64; 2]]| -> Vec<_> {
-            let model = |row: &[f64; 2]| Solution {
-                coefficients: row.to_vec(),
-                ..Solution::default()
-            };
+            let model = |row: &[f64; 2]| Solution { coefficients: row.to_vec(), ..Solution::default() };
             rows.iter().map(model).collect()
         };
-        let size = |ours| {
-            gap(&task, &models(ours), &models(&[[1.0, 0.0], [3.0, 4.0]]))
-                .unwrap()
-                .size
-        };
+        let size = |ours| gap(&task, &models(ours), &models(&[[1.0, 0.0], [3.0, 4.0]])).unwrap().size;
         assert_eq!(size(&[[1.0, 0.0], [3.0, 4.0]]), 0.0);
         assert_eq!(size(&[[1.0, 0.1], [3.0, 5.0]]), 0.2);
         assert_eq!(size(&[[1.0, 0.0]]), f64::INFINITY);

@@ -30,10 +30,7 @@ impl<'a> Case<'a> {
 
     pub fn new(task: &'a Task, data: &'a Data) -> Self {
         let objective = Objective::new(data, task.variant);
-        let only_last = matches!(
-            task.job,
-            Job::Single | Job::Bootstrap | Job::ResidualBootstrap
-        );
+        let only_last = matches!(task.job, Job::Single | Job::Bootstrap | Job::ResidualBootstrap);
         let grid = |&alpha: &f64| {
             let mut grid = objective.grid(alpha, task.n_lambda, task.lambda_min_ratio());
             grid.split_off(if only_last { task.n_lambda - 1 } else { 0 })
@@ -44,33 +41,23 @@ impl<'a> Case<'a> {
             folds: task.recipe.folds(FOLDS),
             grids: task.alphas.iter().map(grid).collect(),
             objective,
-            narrow: task
-                .narrow
-                .then(|| data.copy(task.row_major, |value| value as f32))
-                .flatten(),
-            row_major: (task.row_major && !task.narrow)
-                .then(|| data.copy(true, |value| value))
-                .flatten(),
+            narrow: task.narrow.then(|| data.copy(task.row_major, |value| value as f32)).flatten(),
+            row_major: (task.row_major && !task.narrow).then(|| data.copy(true, |value| value)).flatten(),
         }
     }
 
     /// Whether a path was solved on the grid that the peers are given. Other jobs are not looked at.
     pub fn is_on_grid(&self, models: &[Solution]) -> bool {
-        let agrees =
-            |(model, lambda): (&Solution, &f64)| (model.lambda / lambda - 1.0).abs() < 1e-6;
+        let agrees = |(model, lambda): (&Solution, &f64)| (model.lambda / lambda - 1.0).abs() < 1e-6;
         let grid = &self.grids[0];
-        self.task.job != Job::Path
-            || models.len() == grid.len() && models.iter().zip(grid).all(agrees)
+        self.task.job != Job::Path || models.len() == grid.len() && models.iter().zip(grid).all(agrees)
     }
 
     /// A row with the violation of `models`, and with the choice that a cross-validation made.
     pub fn check(&self, seconds: f64, models: &[Solution]) -> Row {
         let notes = match self.task.job {
             Job::RidgeLoo => vec![format!("chose λ = {:.2e}", models[0].lambda)],
-            Job::Cv => vec![format!(
-                "chose α = {}, λ = {:.2e}",
-                models[0].alpha, models[0].lambda
-            )],
+            Job::Cv => vec![format!("chose α = {}, λ = {:.2e}", models[0].alpha, models[0].lambda)],
             _ => Vec::new(),
         };
         let penalised = match self.task.job {
@@ -78,11 +65,6 @@ impl<'a> Case<'a> {
             Job::Bootstrap | Job::ResidualBootstrap => Some(&models[..1]),
             Job::Path | Job::Single | Job::Cv | Job::RidgeLoo => Some(models),
         };
-        Row {
-            seconds,
-            kkt: penalised.map(|models| self.objective.kkt(models)),
-            notes,
-            ..Row::default()
-        }
+        Row { seconds, kkt: penalised.map(|models| self.objective.kkt(models)), notes, ..Row::default() }
     }
 }

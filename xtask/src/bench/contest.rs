@@ -31,16 +31,11 @@ impl Contest<'_> {
     pub fn run(&self, contenders: &[Contender], ledger: &mut Ledger) -> Result<Vec<Line>> {
         let Self { workload, .. } = self;
         let mut standings = self.time_peers(ledger)?;
-        let tightened = workload
-            .equal_accuracy
-            .then(|| self.time_tightened_glmnet(ledger))
-            .transpose()?;
+        let tightened = workload.equal_accuracy.then(|| self.time_tightened_glmnet(ledger)).transpose()?;
 
         let mut lines = Vec::new();
         for contender in contenders {
-            let target = workload
-                .cpu_target
-                .filter(|_| contender.device == Device::Cpu);
+            let target = workload.cpu_target.filter(|_| contender.device == Device::Cpu);
             let fastest = standings.mark(Rival::FastestPeer);
             let mut bars = match tightened {
                 Some(tightened) => vec![(tightened, target), (fastest, None)],
@@ -60,8 +55,7 @@ impl Contest<'_> {
             lines.extend(self.line(contender, &row, bars[0]));
             if workload.equal_accuracy {
                 let bar = (fastest, target);
-                let (row, _) =
-                    self.time_ours(contender, Some(LOOSE_TOLERANCE), &[bar], &standings)?;
+                let (row, _) = self.time_ours(contender, Some(LOOSE_TOLERANCE), &[bar], &standings)?;
                 lines.extend(self.line(contender, &row, bar));
             }
         }
@@ -71,10 +65,7 @@ impl Contest<'_> {
 
     fn line(&self, contender: &Contender, row: &Row, (rival, target): Bar) -> Option<Line> {
         let Workload { name, task, .. } = self.workload;
-        let manner = row
-            .tool
-            .trim_start_matches("shrink")
-            .trim_start_matches(", CPU");
+        let manner = row.tool.trim_start_matches("shrink").trim_start_matches(", CPU");
         let (job, data, ours) = (task.about_job(), task.about_data(), Mark::of("shrink", row));
         (!contender.software).then(|| Line {
             name: format!("{name}{manner}"),
@@ -87,24 +78,12 @@ impl Contest<'_> {
     }
 
     fn time_peers(&self, ledger: &mut Ledger) -> Result<Standings> {
-        let Workload {
-            task, shortlist, ..
-        } = self.workload;
+        let Workload { task, shortlist, .. } = self.workload;
         let mut standings = Standings::default();
         let listed = |name| shortlist.is_empty() || shortlist.contains(&name);
-        for peer in peers::ALL
-            .iter()
-            .filter(|&peer| self.options.wants(peer) && listed(peer.name))
-        {
-            let modes = if (peer.can)(task) {
-                (peer.modes)(task)
-            } else {
-                &[]
-            };
-            for mode in modes
-                .iter()
-                .take(if shortlist.is_empty() { modes.len() } else { 1 })
-            {
+        for peer in peers::ALL.iter().filter(|&peer| self.options.wants(peer) && listed(peer.name)) {
+            let modes = if (peer.can)(task) { (peer.modes)(task) } else { &[] };
+            for mode in modes.iter().take(if shortlist.is_empty() { modes.len() } else { 1 }) {
                 let outcome = ledger.recall_or_time(task, peer, mode, || {
                     let (seconds, models) = peer.run(&self.case, mode, None, self.options)?;
                     let row = self.case.check(seconds, &models);
@@ -128,30 +107,19 @@ impl Contest<'_> {
             return Ok(None);
         }
         let attempt = |exponent: i32| -> Result<Row, Failure> {
-            let (seconds, models) = glmnet.run(
-                &self.case,
-                "naive",
-                Some(10f64.powi(-exponent)),
-                self.options,
-            )?;
-            Ok(Row {
-                notes: vec![format!("thresh = 1e-{exponent}")],
-                ..self.case.check(seconds, &models)
-            })
+            let (seconds, models) =
+                glmnet.run(&self.case, "naive", Some(10f64.powi(-exponent)), self.options)?;
+            Ok(Row { notes: vec![format!("thresh = 1e-{exponent}")], ..self.case.check(seconds, &models) })
         };
         let too_loose =
             |outcome: &Result<Row, _>| outcome.as_ref().is_ok_and(|row| row.kkt > Some(TIGHT_KKT));
         let outcome = ledger.recall_or_time(self.case.task, glmnet, "tightened", || {
             let outcome = (16..=22).map(attempt).find(|outcome| !too_loose(outcome));
-            outcome
-                .unwrap_or_else(|| Err(Failure::Error(format!("it never reached {TIGHT_KKT:e}"))))
+            outcome.unwrap_or_else(|| Err(Failure::Error(format!("it never reached {TIGHT_KKT:e}"))))
         })?;
         let mut standings = Standings::default();
         standings.record(glmnet, "tightened", outcome);
-        Ok(standings.mark(Rival::FastestPeer).map(|mark| Mark {
-            name: "glmnet tightened",
-            ..mark
-        }))
+        Ok(standings.mark(Rival::FastestPeer).map(|mark| Mark { name: "glmnet tightened", ..mark }))
     }
 
     /// Prints our row, with a ratio and any target for each rival that has a time, and returns it with our
@@ -165,26 +133,12 @@ impl Contest<'_> {
     ) -> Result<(Row, Vec<Solution>)> {
         let case = &self.case;
         let Run { seconds, fitted } = contender.time(case, tolerance, self.options.repeat())?;
-        let device = fitted
-            .device()
-            .filter(|_| contender.device != Device::Cpu)
-            .cloned();
+        let device = fitted.device().filter(|_| contender.device != Device::Cpu).cloned();
         let models = fitted.solutions();
-        ensure!(
-            case.is_on_grid(&models),
-            "our values of λ are not those that the peers were given"
-        );
+        ensure!(case.is_on_grid(&models), "our values of λ are not those that the peers were given");
 
         let mut row = case.check(seconds, &models);
-        row.tool = format!(
-            "{}{}",
-            contender.name,
-            if tolerance.is_some() {
-                ", loosened"
-            } else {
-                ""
-            }
-        );
+        row.tool = format!("{}{}", contender.name, if tolerance.is_some() { ", loosened" } else { "" });
         if self.options.counts_memory() {
             // Counting takes time, so it has a run of its own. That run comes last because faer's first product
             // on each thread reserves twice the L3 cache for good, and touches little of it.
@@ -195,25 +149,14 @@ impl Contest<'_> {
         if contender.software {
             row.notes.push("says nothing about a GPU".into());
         } else {
-            row.notes.extend(
-                bars.iter()
-                    .filter_map(|&(mark, target)| Some(mark?.ratio(seconds, target))),
-            );
+            row.notes.extend(bars.iter().filter_map(|&(mark, target)| Some(mark?.ratio(seconds, target))));
         }
-        if let (Device::Auto, Some(cpu), Some(gpu)) =
-            (contender.device, standings.our_cpu, standings.our_gpu)
+        if let (Device::Auto, Some(cpu), Some(gpu)) = (contender.device, standings.our_cpu, standings.our_gpu)
         {
             let over = seconds / cpu.seconds.min(gpu.seconds);
-            row.notes.push(format!(
-                "{over:.2} of the better backend's time (target {AUTO_TARGET})"
-            ));
+            row.notes.push(format!("{over:.2} of the better backend's time (target {AUTO_TARGET})"));
         }
-        if let Some(shrink::Device {
-            name,
-            precision,
-            after,
-        }) = device
-        {
+        if let Some(shrink::Device { name, precision, after }) = device {
             let after = after.map_or(String::new(), |failure| format!(", since {failure}"));
             row.notes.push(format!("on {name} in {precision:?}{after}"));
         }
@@ -222,22 +165,13 @@ impl Contest<'_> {
             .as_ref()
             .and_then(|(name, theirs)| Some((name, agreement::gap(case.task, &models, theirs)?)));
         row.notes.extend(
-            gap.as_ref()
-                .map(|(name, gap)| format!("{} {:.1e} from those of {name}", gap.what, gap.size)),
+            gap.as_ref().map(|(name, gap)| format!("{} {:.1e} from those of {name}", gap.what, gap.size)),
         );
         row.print();
         if let Some(stages) = contender.stages(case, tolerance)? {
             report::untimed("", &format!("one at a time: {stages}"));
         }
-        if let Some((
-            name,
-            agreement::Gap {
-                what,
-                size,
-                allowed,
-            },
-        )) = gap
-        {
+        if let Some((name, agreement::Gap { what, size, allowed })) = gap {
             ensure!(
                 size <= allowed,
                 "our {what} differ from those of {name} by {size:.1e}, and {allowed:.1e} is allowed"

@@ -19,16 +19,10 @@ const ALPHAS: &str = "0,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1";
 
 /// Times the `shrink` program that lies beside this one, with the backend left to it, against a loop of `cv.glmnet`.
 pub fn run(options: &Options) -> Result<Option<Line>> {
-    report::heading(
-        NAME,
-        "whole processes on the Credit data; cross-validation, 11 α, 1000 λ",
-    );
+    report::heading(NAME, "whole processes on the Credit data; cross-validation, 11 α, 1000 λ");
     let program = env::current_exe()?.with_file_name(format!("shrink{}", env::consts::EXE_SUFFIX));
     if !program.exists() {
-        let why = format!(
-            "skipped: no {}; run `cargo build --release -p shrink-cli`",
-            program.display()
-        );
+        let why = format!("skipped: no {}; run `cargo build --release -p shrink-cli`", program.display());
         report::untimed("shrink cv", &why);
         return Ok(None);
     }
@@ -36,31 +30,17 @@ pub fn run(options: &Options) -> Result<Option<Line>> {
     let data = folder.path().join("credit.csv");
     fs::write(&data, DATA)?;
     let time = |command: &mut Command| {
-        REPEAT.best(
-            || process::run(command, options.patience(), |_| Ok(())),
-            |&seconds| seconds,
-        )
+        REPEAT.best(|| process::run(command, options.patience(), |_| Ok(())), |&seconds| seconds)
     };
 
     let mut standings = Standings::default();
     let glmnet = peers::glmnet();
     if options.wants(glmnet) {
-        for (mode, threads) in [
-            ("parallel folds", rayon::current_num_threads()),
-            ("1 thread", 1),
-        ] {
-            let mut command =
-                Script::R(include_str!("../../peers/credit.R")).command(folder.path())?;
+        for (mode, threads) in [("parallel folds", rayon::current_num_threads()), ("1 thread", 1)] {
+            let mut command = Script::R(include_str!("../../peers/credit.R")).command(folder.path())?;
             let outcome = time(command.arg(&data).arg(threads.to_string()));
             let missing = matches!(outcome, Err(Failure::NotInstalled));
-            standings.record(
-                glmnet,
-                mode,
-                outcome.map(|seconds| Row {
-                    seconds,
-                    ..Row::default()
-                }),
-            );
+            standings.record(glmnet, mode, outcome.map(|seconds| Row { seconds, ..Row::default() }));
             if missing {
                 break;
             }
@@ -83,12 +63,7 @@ pub fn run(options: &Options) -> Result<Option<Line>> {
     };
     let rival = standings.mark(Rival::FastestPeer);
     let notes = Vec::from_iter(rival.map(|mark| mark.ratio(seconds, Some(TARGET))));
-    let row = Row {
-        tool: "shrink cv".into(),
-        seconds,
-        notes,
-        ..Row::default()
-    };
+    let row = Row { tool: "shrink cv".into(), seconds, notes, ..Row::default() };
     row.print();
     Ok(Some(Line {
         name: NAME.into(),

@@ -22,8 +22,9 @@ impl<'a> Ledger<'a> {
     pub fn open(file: Option<&'a Path>) -> Result<Self> {
         let read = |file| -> Result<_> { Ok(serde_json::from_slice(&fs::read(file)?)?) };
         let rows = match file {
-            Some(file) if file.exists() => read(file)
-                .with_context(|| format!("cannot read peers' times from {}", file.display()))?,
+            Some(file) if file.exists() => {
+                read(file).with_context(|| format!("cannot read peers' times from {}", file.display()))?
+            }
             _ => BTreeMap::new(),
         };
         Ok(Self { file, rows })
@@ -40,16 +41,9 @@ impl<'a> Ledger<'a> {
         let Some(file) = self.file else {
             return Ok(time());
         };
-        let key = format!(
-            "{} ({mode}), {} threads, {task:?}",
-            peer.name,
-            rayon::current_num_threads()
-        );
+        let key = format!("{} ({mode}), {} threads, {task:?}", peer.name, rayon::current_num_threads());
         if let Some(row) = self.rows.get(&key) {
-            return Ok(Ok(Row {
-                reused: true,
-                ..row.clone()
-            }));
+            return Ok(Ok(Row { reused: true, ..row.clone() }));
         }
         let row = match time() {
             Ok(row) => row,
@@ -75,12 +69,8 @@ mod tests {
         let time = |rows, mode, seconds| {
             let task = Workload::new("", Job::Path, rows, 5).task;
             let mut ledger = Ledger::open(Some(&file)).unwrap();
-            let row = ledger.recall_or_time(&task, peers::glmnet(), mode, || {
-                Ok(Row {
-                    seconds,
-                    ..Row::default()
-                })
-            });
+            let row =
+                ledger.recall_or_time(&task, peers::glmnet(), mode, || Ok(Row { seconds, ..Row::default() }));
             row.unwrap().map(|row| (row.seconds, row.reused)).unwrap()
         };
         assert_eq!(time(100, "naive", 1.0), (1.0, false));

@@ -70,9 +70,7 @@ pub fn peak<T>(work: impl FnOnce() -> T) -> (T, usize) {
 /// four matrices on the shorter side of X, for a decomposition and its scratch space.
 pub fn bound(task: &Task, data: &Data, solutions: &[Solution]) -> usize {
     let (n, p) = (data.rows, data.columns);
-    let supports = solutions
-        .iter()
-        .map(|model| model.coefficients.iter().filter(|&&b| b != 0.0).count());
+    let supports = solutions.iter().map(|model| model.coefficients.iter().filter(|&&b| b != 0.0).count());
     let (grams, support, scores) = match task.job {
         Job::Path | Job::Single => (1, supports.clone().max().unwrap_or(0), 0),
         Job::Cv => (FOLDS + 1, n.min(p), task.alphas.len() * task.n_lambda),
@@ -83,10 +81,6 @@ pub fn bound(task: &Task, data: &Data, solutions: &[Solution]) -> usize {
     let factors = rayon::current_num_threads().min(grams * task.alphas.len()) * support * support;
     // An index and a value per coefficient; λ, mean and standard error per score.
     let result = 2 * supports.sum::<usize>() + 3 * scores;
-    let screening = if p > n && matches!(data.x, Entries::ColumnMajor(_)) {
-        data.bytes() / 2
-    } else {
-        0
-    };
+    let screening = if p > n && matches!(data.x, Entries::ColumnMajor(_)) { data.bytes() / 2 } else { 0 };
     64_000_000 + data.bytes() / 4 + screening + size_of::<f64>() * (moments + factors + result)
 }

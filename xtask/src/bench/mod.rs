@@ -40,14 +40,8 @@ pub struct Repeat {
 }
 
 /// How every tool repeats a workload, the peer scripts included.
-const REPEAT: Repeat = Repeat {
-    most_runs: 5,
-    seconds: 3.0,
-};
-const SURVEY_REPEAT: Repeat = Repeat {
-    seconds: 0.5,
-    ..REPEAT
-};
+const REPEAT: Repeat = Repeat { most_runs: 5, seconds: 3.0 };
+const SURVEY_REPEAT: Repeat = Repeat { seconds: 0.5, ..REPEAT };
 
 /// Runs the chosen workloads, printing each row as it finishes, and then all the ratios.
 pub fn run(options: &Options) -> Result<()> {
@@ -56,26 +50,14 @@ pub fn run(options: &Options) -> Result<()> {
     } else {
         (workloads::standard(), Some(credit::NAME))
     };
-    let names: Vec<_> = all
-        .iter()
-        .map(|workload| workload.name)
-        .chain(credit)
-        .collect();
+    let names: Vec<_> = all.iter().map(|workload| workload.name).chain(credit).collect();
     for filter in options.filter.chunks(1) {
         let known = names.iter().any(|name| workloads::chosen(name, filter));
-        ensure!(
-            known,
-            "no workload matches `{}`; there are {}",
-            filter[0],
-            names.join(", ")
-        );
+        ensure!(known, "no workload matches `{}`; there are {}", filter[0], names.join(", "));
     }
-    let chosen = all
-        .iter()
-        .filter(|workload| workloads::chosen(workload.name, &options.filter));
-    let chosen: Vec<_> = chosen
-        .map(|standard| Ok((standard, options.reshape(standard)?)))
-        .collect::<Result<_>>()?;
+    let chosen = all.iter().filter(|workload| workloads::chosen(workload.name, &options.filter));
+    let chosen: Vec<_> =
+        chosen.map(|standard| Ok((standard, options.reshape(standard)?))).collect::<Result<_>>()?;
     let mut ledger = Ledger::open(options.peer_times.as_deref())?;
 
     let (threads, runs) = (rayon::current_num_threads(), options.repeat().most_runs);
@@ -84,26 +66,12 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut lines, mut failures) = (Vec::new(), Vec::new());
     for (standard, workload) in &chosen {
         let task = &workload.task;
-        let changed = if standard.task == *task {
-            ""
-        } else {
-            " (targets are for the standard shape)"
-        };
-        let about = format!(
-            "{}, seed {}; {}{changed}",
-            task.about_data(),
-            task.recipe.seed,
-            task.about_job()
-        );
+        let changed = if standard.task == *task { "" } else { " (targets are for the standard shape)" };
+        let about =
+            format!("{}, seed {}; {}{changed}", task.about_data(), task.recipe.seed, task.about_job());
         report::heading(workload.name, &about);
         let data = Case::data(task);
-        match (Contest {
-            workload,
-            case: Case::new(task, &data),
-            options,
-        })
-        .run(&contenders, &mut ledger)
-        {
+        match (Contest { workload, case: Case::new(task, &data), options }).run(&contenders, &mut ledger) {
             Ok(more) => lines.extend(more),
             Err(error) => {
                 report::untimed("", &format!("failed: {error:#}"));
@@ -123,21 +91,13 @@ pub fn run(options: &Options) -> Result<()> {
     if let Some(path) = &options.chart {
         write_atomic(path, &chart::draw(summary.lines())?)?;
     }
-    ensure!(
-        failures.is_empty(),
-        "some workloads failed\n  {}",
-        failures.join("\n  ")
-    );
+    ensure!(failures.is_empty(), "some workloads failed\n  {}", failures.join("\n  "));
     Ok(())
 }
 
 impl Repeat {
     /// The result of `run` with the least `seconds`.
-    fn best<T, E>(
-        self,
-        mut run: impl FnMut() -> Result<T, E>,
-        seconds: fn(&T) -> f64,
-    ) -> Result<T, E> {
+    fn best<T, E>(self, mut run: impl FnMut() -> Result<T, E>, seconds: fn(&T) -> f64) -> Result<T, E> {
         let mut best = run()?;
         let (mut runs, mut spent) = (1, seconds(&best));
         while runs < self.most_runs && spent < self.seconds {

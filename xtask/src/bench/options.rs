@@ -20,9 +20,7 @@ pub enum Device {
 }
 
 #[derive(Default, clap::Args)]
-#[command(
-    after_help = "Peers run under $SHRINK_PYTHON and $SHRINK_RSCRIPT, or else python3 and Rscript."
-)]
+#[command(after_help = "Peers run under $SHRINK_PYTHON and $SHRINK_RSCRIPT, or else python3 and Rscript.")]
 pub struct Options {
     /// Run the workloads whose names contain one of these; the gpu-* ones run only when named
     pub filter: Vec<String>,
@@ -137,9 +135,7 @@ impl Options {
         recipe.rows = self.rows.unwrap_or(recipe.rows);
         recipe.columns = self.columns.unwrap_or(recipe.columns);
         recipe.seed = self.seed.unwrap_or(recipe.seed);
-        if let Structure::Autoregressive(rho) | Structure::Equicorrelated(rho) =
-            &mut recipe.structure
-        {
+        if let Structure::Autoregressive(rho) | Structure::Equicorrelated(rho) = &mut recipe.structure {
             *rho = self.rho.unwrap_or(*rho);
         }
         if !self.alpha.is_empty() && matches!(task.job, Job::Path | Job::Single | Job::Cv) {

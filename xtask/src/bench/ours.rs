@@ -59,11 +59,7 @@ pub fn open(wanted: &[Device], adapter: Option<&str>) -> Result<Vec<Contender>> 
     let open = |device| {
         let contender = Contender::open(device, adapter)?;
         if let Some(gpu) = &contender.gpu {
-            println!(
-                "Opened {} in {:.2} s",
-                gpu.adapter().name,
-                contender.opening
-            );
+            println!("Opened {} in {:.2} s", gpu.adapter().name, contender.opening);
         }
         contender.wake();
         Ok(contender)
@@ -79,35 +75,15 @@ impl Contender {
     /// Any GPU is the best one with `adapter` in its name.
     pub fn open(device: Device, adapter: Option<&str>) -> Result<Self> {
         let start = Instant::now();
-        let options = GpuOptions {
-            adapter: adapter.map(str::to_owned),
-            precision: None,
-            software: true,
-        };
-        let gpu = (device == Device::Gpu)
-            .then(|| Gpu::open(&options))
-            .transpose()?;
+        let options = GpuOptions { adapter: adapter.map(str::to_owned), precision: None, software: true };
+        let gpu = (device == Device::Gpu).then(|| Gpu::open(&options)).transpose()?;
         let software = gpu.as_ref().is_some_and(|gpu| gpu.adapter().software);
         let (name, backend) = match gpu.clone() {
-            Some(gpu) => (
-                if software {
-                    "shrink, software adapter"
-                } else {
-                    "shrink, GPU"
-                },
-                gpu.into(),
-            ),
+            Some(gpu) => (if software { "shrink, software adapter" } else { "shrink, GPU" }, gpu.into()),
             None if device == Device::Auto => ("shrink, auto", Backend::auto_with(options)),
             None => ("shrink, CPU", Backend::cpu()),
         };
-        Ok(Self {
-            name,
-            device,
-            software,
-            opening: start.elapsed().as_secs_f64(),
-            backend,
-            gpu,
-        })
+        Ok(Self { name, device, software, opening: start.elapsed().as_secs_f64(), backend, gpu })
     }
 
     /// Makes `auto` open its device, by asking where it would run a very large job.
@@ -129,28 +105,15 @@ impl Contender {
         let run = || -> Result<Run> {
             let start = Instant::now();
             let fitted = self.fit(case, tolerance)?;
-            Ok(Run {
-                seconds: start.elapsed().as_secs_f64(),
-                fitted,
-            })
+            Ok(Run { seconds: start.elapsed().as_secs_f64(), fitted })
         };
         repeat.best(run, |run| run.seconds)
     }
 
     /// Where a GPU's time goes, from a run of its own.
     pub fn stages(&self, case: &Case, tolerance: Option<f64>) -> Result<Option<Stages>> {
-        let fit = |gpu: &Gpu| {
-            Self {
-                backend: gpu.clone().into(),
-                gpu: None,
-                ..*self
-            }
-            .fit(case, tolerance)
-        };
-        self.gpu
-            .as_ref()
-            .map(|gpu| Stages::of(gpu, fit))
-            .transpose()
+        let fit = |gpu: &Gpu| Self { backend: gpu.clone().into(), gpu: None, ..*self }.fit(case, tolerance);
+        self.gpu.as_ref().map(|gpu| Stages::of(gpu, fit)).transpose()
     }
 
     /// Does the whole job from the caller's arrays, input checks and any upload included.
@@ -161,53 +124,27 @@ impl Contender {
         let backend = || self.backend.clone();
         let net = || self.net(case, tolerance);
         let bootstrap = |resampling| -> Result<_> {
-            Ok(Fitted::Bootstrap(Box::new(net().bootstrap(
-                &problem()?,
-                case.grids[0][0],
-                resampling,
-            )?)))
+            Ok(Fitted::Bootstrap(Box::new(net().bootstrap(&problem()?, case.grids[0][0], resampling)?)))
         };
         Ok(match task.job {
             Job::Path | Job::Single => Fitted::Path(net().fit(&problem()?)?),
-            Job::Cv => Fitted::Cv(Box::new(
-                net().cross_validate(&problem()?, Folds::given(case.folds.clone()))?,
-            )),
-            Job::Subset => Fitted::Subsets(
-                Selection::<Backend>::best()
-                    .backend(backend())
-                    .fit(&problem()?)?,
-            ),
-            Job::Forward => Fitted::Subsets(
-                Selection::<Backend>::forward()
-                    .backend(backend())
-                    .fit(&problem()?)?,
-            ),
+            Job::Cv => {
+                Fitted::Cv(Box::new(net().cross_validate(&problem()?, Folds::given(case.folds.clone()))?))
+            }
+            Job::Subset => Fitted::Subsets(Selection::<Backend>::best().backend(backend()).fit(&problem()?)?),
+            Job::Forward => {
+                Fitted::Subsets(Selection::<Backend>::forward().backend(backend()).fit(&problem()?)?)
+            }
             Job::Bootstrap => bootstrap(Resampling::rows(task.replicates))?,
             Job::ResidualBootstrap => bootstrap(Resampling::residuals(task.replicates))?,
             Job::RidgeLoo => {
-                let ridge = Ridge::<Backend>::new()
-                    .backend(backend())
-                    .rule(Rule::LeaveOneOut);
-                Fitted::Ridge(Box::new(
-                    ridge.lambdas(case.grids[0].clone()).fit(&problem()?)?,
-                ))
+                let ridge = Ridge::<Backend>::new().backend(backend()).rule(Rule::LeaveOneOut);
+                Fitted::Ridge(Box::new(ridge.lambdas(case.grids[0].clone()).fit(&problem()?)?))
             }
-            Job::Pcr => Fitted::Pcr(
-                Pcr::new()
-                    .backend(backend())
-                    .components([COMPONENTS])
-                    .fit(&problem()?)?,
-            ),
+            Job::Pcr => Fitted::Pcr(Pcr::new().backend(backend()).components([COMPONENTS]).fit(&problem()?)?),
             Job::Predict => {
-                let slopes = data
-                    .truth
-                    .iter()
-                    .copied()
-                    .enumerate()
-                    .filter(|&(_, slope)| slope != 0.0);
-                Fitted::Predictions(
-                    Linear::new(data.columns, [(0.0, slopes.collect())])?.predict(&x)?,
-                )
+                let slopes = data.truth.iter().copied().enumerate().filter(|&(_, slope)| slope != 0.0);
+                Fitted::Predictions(Linear::new(data.columns, [(0.0, slopes.collect())])?.predict(&x)?)
             }
         })
     }
@@ -221,14 +158,10 @@ impl Contender {
             data::Family::Poisson => Family::Poisson,
             data::Family::Multinomial(_) => Family::Multinomial,
         };
-        let net = ElasticNet::with_alphas(task.alphas.clone())
-            .family(family)
-            .backend(self.backend.clone());
+        let net = ElasticNet::with_alphas(task.alphas.clone()).family(family).backend(self.backend.clone());
         let net = match task.job {
             Job::Single => net.lambdas(case.grids[0].clone()),
-            _ => net
-                .n_lambda(task.n_lambda)
-                .lambda_min_ratio(task.lambda_min_ratio()),
+            _ => net.n_lambda(task.n_lambda).lambda_min_ratio(task.lambda_min_ratio()),
         };
         let net = match task.variant {
             Variant::Plain => net,
@@ -250,14 +183,7 @@ fn matrix<'a>(case: &'a Case) -> shrink::Result<Matrix<'a>> {
         (Some(values), ..) => Matrix::column_major(values, n, p),
         (_, Some(values), _) => Matrix::row_major(values, n, p),
         (.., Entries::ColumnMajor(values)) => Matrix::column_major(values, n, p),
-        (
-            ..,
-            Entries::Csc {
-                starts,
-                rows,
-                values,
-            },
-        ) => Matrix::csc((n, p), starts, rows, values),
+        (.., Entries::Csc { starts, rows, values }) => Matrix::csc((n, p), starts, rows, values),
     }
 }
 
@@ -297,30 +223,16 @@ impl Fitted {
         match self {
             Self::Path(path) => path.models().iter().map(solution).collect(),
             Self::Cv(cv) => vec![solution(cv.best())],
-            Self::Subsets(subsets) => subsets.sizes[1..]
-                .iter()
-                .map(|subset| linear(0.0, 0.0, &subset.model))
-                .collect(),
+            Self::Subsets(subsets) => {
+                subsets.sizes[1..].iter().map(|subset| linear(0.0, 0.0, &subset.model)).collect()
+            }
             Self::Bootstrap(bootstrap) => {
                 let model = || solution(&bootstrap.model);
-                vec![
-                    model(),
-                    Solution {
-                        coefficients: bootstrap.se.clone(),
-                        ..model()
-                    },
-                ]
+                vec![model(), Solution { coefficients: bootstrap.se.clone(), ..model() }]
             }
             Self::Ridge(choice) => vec![linear(0.0, choice.lambda, &choice.model)],
-            Self::Pcr(pcr) => pcr
-                .fits
-                .iter()
-                .map(|fit| linear(0.0, 0.0, &fit.model))
-                .collect(),
-            Self::Predictions(coefficients) => vec![Solution {
-                coefficients,
-                ..Solution::default()
-            }],
+            Self::Pcr(pcr) => pcr.fits.iter().map(|fit| linear(0.0, 0.0, &fit.model)).collect(),
+            Self::Predictions(coefficients) => vec![Solution { coefficients, ..Solution::default() }],
         }
     }
 }

@@ -47,10 +47,8 @@ pub const GLUM: &str = "glum";
 pub const LEAPS: &str = "leaps";
 
 /// What the scripts share, written beside each.
-const SHARED: [(&str, &str); 2] = [
-    ("job.R", include_str!("../../peers/job.R")),
-    ("job.py", include_str!("../../peers/job.py")),
-];
+const SHARED: [(&str, &str); 2] =
+    [("job.R", include_str!("../../peers/job.R")), ("job.py", include_str!("../../peers/job.py"))];
 
 pub const ALL: &[Peer] = &[
     Peer {
@@ -90,11 +88,7 @@ pub const ALL: &[Peer] = &[
         // Its threads share each column, which costs more than it saves on short ones.
         modes: |task| {
             let long = task.recipe.rows > 10_000 && !is_sparse(task);
-            if long {
-                &["all threads", "1 thread"]
-            } else {
-                &["1 thread", "all threads"]
-            }
+            if long { &["all threads", "1 thread"] } else { &["1 thread", "all threads"] }
         },
         script: Script::Python(include_str!("../../peers/time_adelie.py")),
     },
@@ -173,10 +167,7 @@ impl Peer {
     ) -> Result<(f64, Vec<Solution>), Failure> {
         let Case { task, data, .. } = case;
         let outputs = data.family.outputs();
-        let raw = matches!(
-            task.recipe.structure,
-            Structure::Indicators | Structure::Genotypes
-        );
+        let raw = matches!(task.recipe.structure, Structure::Indicators | Structure::Genotypes);
         let description = serde_json::json!({
             "mode": mode,
             "threshold": threshold,
@@ -204,15 +195,11 @@ impl Peer {
             "repeat_seconds": options.repeat().seconds,
         });
         let folder = tempfile::tempdir()?;
-        SHARED
-            .iter()
-            .try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
+        SHARED.iter().try_for_each(|(name, text)| fs::write(folder.path().join(name), text))?;
         let (job, result) = (folder.path().join("job.json"), folder.path().join("result"));
         fs::write(&job, description.to_string())?;
         let mut command = self.script.command(folder.path())?;
-        process::run(command.args([&job, &result]), options.patience(), |input| {
-            send(case, input)
-        })?;
+        process::run(command.args([&job, &result]), options.patience(), |input| send(case, input))?;
 
         let numbers: Vec<f64> = bytemuck::pod_collect_to_vec(&fs::read(result)?);
         let models = match task.job {
@@ -221,17 +208,9 @@ impl Peer {
             Job::Subset | Job::Forward => data.columns,
             Job::Bootstrap | Job::ResidualBootstrap => 2,
         };
-        let width = 2 + outputs
-            * (1 + if task.job == Job::Predict {
-                data.rows
-            } else {
-                data.columns
-            });
+        let width = 2 + outputs * (1 + if task.job == Job::Predict { data.rows } else { data.columns });
         if numbers.len() != 1 + models * width {
-            return Err(Failure::Error(format!(
-                "it returned {} models of {models}",
-                numbers.len() / width
-            )));
+            return Err(Failure::Error(format!("it returned {} models of {models}", numbers.len() / width)));
         }
         let solution = |row: &[f64]| Solution {
             alpha: row[0],
@@ -239,26 +218,17 @@ impl Peer {
             intercepts: row[2..][..outputs].to_vec(),
             coefficients: row[2 + outputs..].to_vec(),
         };
-        Ok((
-            numbers[0],
-            numbers[1..].chunks(width).map(solution).collect(),
-        ))
+        Ok((numbers[0], numbers[1..].chunks(width).map(solution).collect()))
     }
 }
 
 fn send(case: &Case, input: &mut dyn Write) -> io::Result<()> {
     input.write_all(bytemuck::cast_slice(&case.data.y))?;
-    input.write_all(bytemuck::cast_slice(
-        case.data.weights.as_deref().unwrap_or_default(),
-    ))?;
+    input.write_all(bytemuck::cast_slice(case.data.weights.as_deref().unwrap_or_default()))?;
     send_indices(&case.folds, input)?;
     match &case.data.x {
         Entries::ColumnMajor(values) => input.write_all(bytemuck::cast_slice(values)),
-        Entries::Csc {
-            starts,
-            rows,
-            values,
-        } => {
+        Entries::Csc { starts, rows, values } => {
             send_indices(starts, input)?;
             send_indices(rows, input)?;
             input.write_all(bytemuck::cast_slice(values))

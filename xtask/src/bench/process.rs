@@ -32,10 +32,7 @@ pub fn run(
 ) -> Result<f64, Failure> {
     let mut log = tempfile::tempfile()?;
     let group = Group::around(command)?;
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(log.try_clone()?);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log.try_clone()?);
     let start = Instant::now();
     let mut child = command.spawn().map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Failure::NotInstalled,
@@ -50,9 +47,7 @@ pub fn run(
             let _ = fed.send(child.stdin.take().map(|mut input| feed(&mut input)));
             let _ = ended.send((child.wait(), start.elapsed()));
         });
-        let ending = has_been_fed
-            .recv_timeout(patience)
-            .and_then(|_| has_ended.recv_timeout(patience));
+        let ending = has_been_fed.recv_timeout(patience).and_then(|_| has_ended.recv_timeout(patience));
         drop(group);
         ending
     });
@@ -67,13 +62,8 @@ pub fn run(
             log.read_to_end(&mut bytes)?;
             let text = String::from_utf8_lossy(&bytes);
             // R signs off with a line that says nothing.
-            let cause = text
-                .lines()
-                .map(str::trim)
-                .rfind(|line| !["", "Execution halted"].contains(line));
-            Err(Failure::Error(
-                cause.map_or_else(|| status.to_string(), str::to_owned),
-            ))
+            let cause = text.lines().map(str::trim).rfind(|line| !["", "Execution halted"].contains(line));
+            Err(Failure::Error(cause.map_or_else(|| status.to_string(), str::to_owned)))
         }
     }
 }
@@ -97,9 +87,7 @@ impl Group {
 
     #[cfg(not(unix))]
     fn around(_: &mut Command) -> io::Result<Self> {
-        Err(io::Error::other(
-            "timing other programs needs Unix process groups; pass --no-peers",
-        ))
+        Err(io::Error::other("timing other programs needs Unix process groups; pass --no-peers"))
     }
 }
 
@@ -115,25 +103,17 @@ mod tests {
     use super::*;
 
     fn shell(script: &str, patience: Duration) -> Result<f64, Failure> {
-        run(Command::new("sh").args(["-c", script]), patience, |input| {
-            input.write_all(b"fed\n")
-        })
+        run(Command::new("sh").args(["-c", script]), patience, |input| input.write_all(b"fed\n"))
     }
 
     #[test]
     fn endings_are_told_apart() {
         let minute = Duration::from_secs(60);
         assert!(shell("read -r word; test $word = fed", minute).is_ok());
-        assert!(matches!(
-            shell("exit 3", minute),
-            Err(Failure::NotInstalled)
-        ));
+        assert!(matches!(shell("exit 3", minute), Err(Failure::NotInstalled)));
         assert!(
             matches!(shell("echo why >&2; exit 1", minute), Err(Failure::Error(cause)) if cause == "why")
         );
-        assert!(matches!(
-            shell("sleep 600 & wait", Duration::from_millis(50)),
-            Err(Failure::GaveUp(_))
-        ));
+        assert!(matches!(shell("sleep 600 & wait", Duration::from_millis(50)), Err(Failure::GaveUp(_))));
     }
 }

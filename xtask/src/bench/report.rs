@@ -26,46 +26,25 @@ pub struct Row {
 
 impl Row {
     pub fn given_up(patience: Duration) -> Self {
-        Self {
-            seconds: patience.as_secs_f64(),
-            given_up: true,
-            ..Self::default()
-        }
+        Self { seconds: patience.as_secs_f64(), given_up: true, ..Self::default() }
     }
 
     pub fn print(&self) {
-        let tool = format!(
-            "{}{}",
-            self.tool,
-            if self.reused { " (reused)" } else { "" }
-        );
+        let tool = format!("{}{}", self.tool, if self.reused { " (reused)" } else { "" });
         if self.given_up {
             return untimed(&tool, &format!("given up after {} s", self.seconds));
         }
         let kkt = self.kkt.map_or(String::new(), |kkt| format!("{kkt:.1e}"));
         let memory = self.memory.map_or(String::new(), |(peak, bound)| {
             let sign = if peak <= bound { '≤' } else { '>' };
-            format!(
-                "{:.1} {sign} {:.0} MB",
-                peak as f64 / 1e6,
-                bound as f64 / 1e6
-            )
+            format!("{:.1} {sign} {:.0} MB", peak as f64 / 1e6, bound as f64 / 1e6)
         });
-        line(
-            &tool,
-            &format!("{} s", three_digits(self.seconds)),
-            &kkt,
-            &memory,
-            &self.notes.join("; "),
-        );
+        line(&tool, &format!("{} s", three_digits(self.seconds)), &kkt, &memory, &self.notes.join("; "));
     }
 }
 
 fn line(tool: &str, time: &str, kkt: &str, memory: &str, notes: &str) {
-    println!(
-        "{}",
-        format!("  {tool:<32} {time:>10} {kkt:>8} {memory:>18}  {notes}").trim_end()
-    );
+    println!("{}", format!("  {tool:<32} {time:>10} {kkt:>8} {memory:>18}  {notes}").trim_end());
 }
 
 /// `value` to three significant digits.
@@ -73,10 +52,7 @@ pub fn three_digits(value: f64) -> String {
     if value == 0.0 {
         return "0".to_owned();
     }
-    format!(
-        "{value:.*}",
-        (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize
-    )
+    format!("{value:.*}", (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize)
 }
 
 /// Starts a workload's table.
@@ -101,34 +77,15 @@ pub struct Mark {
 }
 
 impl Mark {
-    pub fn of(
-        name: &'static str,
-        &Row {
-            seconds,
-            kkt,
-            reused,
-            given_up,
-            ..
-        }: &Row,
-    ) -> Self {
-        Self {
-            name,
-            seconds,
-            kkt,
-            reused,
-            given_up,
-        }
+    pub fn of(name: &'static str, &Row { seconds, kkt, reused, given_up, .. }: &Row) -> Self {
+        Self { name, seconds, kkt, reused, given_up }
     }
 
     /// How many times faster a run of `seconds` is, with the target beside it.
     pub fn ratio(self, seconds: f64, target: Option<f64>) -> String {
         let over = if self.given_up { "over " } else { "" };
         let target = target.map_or(String::new(), |target| format!(" (target {target}×)"));
-        format!(
-            "{over}{}× {}{target}",
-            three_digits(self.seconds / seconds),
-            self.name
-        )
+        format!("{over}{}× {}{target}", three_digits(self.seconds / seconds), self.name)
     }
 }
 
@@ -146,18 +103,10 @@ impl Standings {
     /// Prints and keeps the outcome of one run of `peer`.
     pub fn record(&mut self, peer: &Peer, mode: &str, outcome: Result<Row, Failure>) {
         let name = peer.name;
-        let tool = if mode.is_empty() {
-            name.to_owned()
-        } else {
-            format!("{name}, {mode}")
-        };
+        let tool = if mode.is_empty() { name.to_owned() } else { format!("{name}, {mode}") };
         let mut keep = |row| {
             self.peers.push(Mark::of(name, &row));
-            Row {
-                tool: tool.clone(),
-                ..row
-            }
-            .print();
+            Row { tool: tool.clone(), ..row }.print();
         };
         match outcome {
             Ok(row) => keep(row),
@@ -181,23 +130,12 @@ impl Standings {
     /// Says so if there were ratios to peers, but a required one did not take part.
     pub fn warn_of_absentees(&self, task: &Task, shortlist: &[&str]) {
         let absent = |peer: &&Peer| {
-            let required = if shortlist.is_empty() {
-                peer.required
-            } else {
-                shortlist.contains(&peer.name)
-            };
+            let required = if shortlist.is_empty() { peer.required } else { shortlist.contains(&peer.name) };
             required && (peer.can)(task) && self.mark(Rival::Peer(peer.name)).is_none()
         };
-        let names: Vec<_> = peers::ALL
-            .iter()
-            .filter(absent)
-            .map(|peer| peer.name)
-            .collect();
+        let names: Vec<_> = peers::ALL.iter().filter(absent).map(|peer| peer.name).collect();
         if !self.peers.is_empty() && !names.is_empty() {
-            println!(
-                "  Ratios to the fastest peer do not count without {}.",
-                names.join(", ")
-            );
+            println!("  Ratios to the fastest peer do not count without {}.", names.join(", "));
         }
     }
 }

@@ -22,13 +22,7 @@ impl Stages {
         anyhow::Error: From<E>,
     {
         let before = gpu.timings();
-        work(
-            &gpu.tuned(Tuning {
-                overlap: false,
-                ..gpu.tuning()
-            })
-            .map_err(anyhow::Error::new)?,
-        )?;
+        work(&gpu.tuned(Tuning { overlap: false, ..gpu.tuning() }).map_err(anyhow::Error::new)?)?;
         let after = gpu.timings();
         Ok(Self {
             upload: (after.upload - before.upload).as_secs_f64(),
@@ -40,11 +34,7 @@ impl Stages {
 
 impl fmt::Display for Stages {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let [upload, kernel, read_back] =
-            [self.upload, self.kernel, self.read_back].map(three_digits);
-        write!(
-            formatter,
-            "upload {upload} s, kernel {kernel} s, read-back {read_back} s"
-        )
+        let [upload, kernel, read_back] = [self.upload, self.kernel, self.read_back].map(three_digits);
+        write!(formatter, "upload {upload} s, kernel {kernel} s, read-back {read_back} s")
     }
 }

@@ -19,56 +19,26 @@ impl Line {
     }
 
     pub fn misses(&self) -> bool {
-        self.ratio()
-            .zip(self.target)
-            .is_some_and(|(ratio, target)| ratio < target)
+        self.ratio().zip(self.target).is_some_and(|(ratio, target)| ratio < target)
     }
 
     /// The ratio as text, which says so if it is only a lower bound.
     pub fn about_ratio(&self) -> String {
-        let over = if self.rival.is_some_and(|rival| rival.given_up) {
-            "over "
-        } else {
-            ""
-        };
-        self.ratio().map_or(String::new(), |ratio| {
-            format!("{over}{}×", three_digits(ratio))
-        })
+        let over = if self.rival.is_some_and(|rival| rival.given_up) { "over " } else { "" };
+        self.ratio().map_or(String::new(), |ratio| format!("{over}{}×", three_digits(ratio)))
     }
 
     /// Our time and violation, the peer's name, time and violation, the ratio and the target.
     fn figures(&self) -> [String; 7] {
         let time = |mark: Mark| {
-            format!(
-                "{}{} s",
-                if mark.given_up { "over " } else { "" },
-                three_digits(mark.seconds)
-            )
+            format!("{}{} s", if mark.given_up { "over " } else { "" }, three_digits(mark.seconds))
         };
         let kkt = |mark: Mark| mark.kkt.map_or(String::new(), |kkt| format!("{kkt:.0e}"));
-        let name = |mark: Mark| {
-            format!(
-                "{}{}",
-                mark.name,
-                if mark.reused { " (reused)" } else { "" }
-            )
-        };
-        let [name, their_time, their_kkt] = self
-            .rival
-            .map(|rival| [name(rival), time(rival), kkt(rival)])
-            .unwrap_or_default();
-        let target = self
-            .target
-            .map_or(String::new(), |target| format!("{target}×"));
-        [
-            time(self.ours),
-            kkt(self.ours),
-            name,
-            their_time,
-            their_kkt,
-            self.about_ratio(),
-            target,
-        ]
+        let name = |mark: Mark| format!("{}{}", mark.name, if mark.reused { " (reused)" } else { "" });
+        let [name, their_time, their_kkt] =
+            self.rival.map(|rival| [name(rival), time(rival), kkt(rival)]).unwrap_or_default();
+        let target = self.target.map_or(String::new(), |target| format!("{target}×"));
+        [time(self.ours), kkt(self.ours), name, their_time, their_kkt, self.about_ratio(), target]
     }
 }
 
@@ -88,32 +58,17 @@ impl Summary {
 
     /// For a terminal. A ratio that misses its target is marked with !.
     pub fn text(&self) -> String {
-        let row = |name: &str,
-                   [time, kkt, peer, their_time, their_kkt, ratio, target]: [String; 7],
-                   mark| {
+        let row = |name: &str, [time, kkt, peer, their_time, their_kkt, ratio, target]: [String; 7], mark| {
             let row = format!(
                 "{name:<22} {time:>10} {kkt:>6}  {peer:<25} {their_time:>11} {their_kkt:>6} {ratio:>10}{mark} {target:>6}"
             );
             row.trim_end().to_owned()
         };
-        let header = [
-            "shrink",
-            "KKT",
-            "fastest peer",
-            "time",
-            "KKT",
-            "ratio",
-            "target",
-        ]
-        .map(String::from);
+        let header = ["shrink", "KKT", "fastest peer", "time", "KKT", "ratio", "target"].map(String::from);
         let mut rows = vec![row("", header, ' ')];
-        rows.extend(self.0.iter().map(|line| {
-            row(
-                &line.name,
-                line.figures(),
-                if line.misses() { '!' } else { ' ' },
-            )
-        }));
+        rows.extend(
+            self.0.iter().map(|line| row(&line.name, line.figures(), if line.misses() { '!' } else { ' ' })),
+        );
         rows.join("\n")
     }
 
@@ -128,13 +83,8 @@ impl Summary {
             if line.misses() {
                 figures[5] = format!("**{}**", figures[5]);
             }
-            table += &format!(
-                "| `{}` | {} | {} | {} |\n",
-                line.name,
-                line.job,
-                line.data,
-                figures.join(" | ")
-            );
+            table +=
+                &format!("| `{}` | {} | {} | {} |\n", line.name, line.job, line.data, figures.join(" | "));
         }
         table
     }
@@ -147,16 +97,7 @@ mod tests {
 
     #[test]
     fn the_worst_ratio_comes_first_and_a_miss_is_bold() {
-        let mark = |name, seconds, reused| {
-            Mark::of(
-                name,
-                &Row {
-                    seconds,
-                    reused,
-                    ..Row::default()
-                },
-            )
-        };
+        let mark = |name, seconds, reused| Mark::of(name, &Row { seconds, reused, ..Row::default() });
         let line = |name: &str, rival| Line {
             name: name.into(),
             job: "job".into(),

@@ -80,12 +80,7 @@ impl Workload {
         let task = Task {
             job,
             variant: Variant::Plain,
-            recipe: Recipe {
-                rows,
-                columns,
-                structure: Structure::Autoregressive(0.5),
-                seed: 1,
-            },
+            recipe: Recipe { rows, columns, structure: Structure::Autoregressive(0.5), seed: 1 },
             response: Response::default(),
             row_major: false,
             narrow: false,
@@ -93,35 +88,19 @@ impl Workload {
             n_lambda: 100,
             replicates: 1_000,
         };
-        Self {
-            name,
-            task,
-            shortlist: &[],
-            cpu_target: None,
-            gpu_targets: &[],
-            equal_accuracy: false,
-        }
+        Self { name, task, shortlist: &[], cpu_target: None, gpu_targets: &[], equal_accuracy: false }
     }
 
     pub fn target(self, ratio: f64) -> Self {
-        Self {
-            cpu_target: Some(ratio),
-            ..self
-        }
+        Self { cpu_target: Some(ratio), ..self }
     }
 
     pub fn gpu(self, gpu_targets: &'static [(Rival, f64)]) -> Self {
-        Self {
-            gpu_targets,
-            ..self
-        }
+        Self { gpu_targets, ..self }
     }
 
     pub fn at_equal_accuracy(self) -> Self {
-        Self {
-            equal_accuracy: true,
-            ..self
-        }
+        Self { equal_accuracy: true, ..self }
     }
 
     pub fn alpha(self, alpha: f64) -> Self {
@@ -130,11 +109,7 @@ impl Workload {
 
     /// `count` evenly spaced α, ending at 1.
     pub fn alphas(self, count: u32) -> Self {
-        self.with(|task| {
-            task.alphas = (1..=count)
-                .map(|k| f64::from(k) / f64::from(count))
-                .collect()
-        })
+        self.with(|task| task.alphas = (1..=count).map(|k| f64::from(k) / f64::from(count)).collect())
     }
 
     pub fn lambdas(self, n_lambda: usize) -> Self {
@@ -186,12 +161,7 @@ impl Task {
         (*rows, *columns) = ((*rows / 10).max(100), (*columns / 10).max(11));
         self.n_lambda = self.n_lambda.min(100);
         self.replicates /= 5;
-        self.alphas = self
-            .alphas
-            .iter()
-            .copied()
-            .step_by(self.alphas.len().div_ceil(3))
-            .collect();
+        self.alphas = self.alphas.iter().copied().step_by(self.alphas.len().div_ceil(3)).collect();
     }
 
     pub fn is_tall(&self) -> bool {
@@ -211,11 +181,7 @@ impl Task {
 
     /// The job in a few words, leaving out what is usual.
     pub fn about_job(&self) -> String {
-        let Self {
-            n_lambda,
-            replicates,
-            ..
-        } = self;
+        let Self { n_lambda, replicates, .. } = self;
         let at = format!("{}·λmax", self.lambda_min_ratio());
         let job = match self.job {
             Job::Path => format!("path of {n_lambda} λ"),
@@ -240,13 +206,8 @@ impl Task {
             Family::Responses(responses) => Some(format!("{responses} responses")),
             family => Some(family.name().to_owned()),
         };
-        let variant =
-            (self.variant != Variant::Plain).then(|| format!("{:?}", self.variant).to_lowercase());
-        [Some(job), alphas, family, variant]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(", ")
+        let variant = (self.variant != Variant::Plain).then(|| format!("{:?}", self.variant).to_lowercase());
+        [Some(job), alphas, family, variant].into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
     /// The data in a few words, leaving out what is usual.
@@ -267,12 +228,7 @@ impl Task {
         ];
         let mut words = vec![format!("{} × {}", self.recipe.rows, self.recipe.columns)];
         words.extend(structure);
-        words.extend(
-            traits
-                .iter()
-                .filter(|(holds, _)| *holds)
-                .map(|(_, word)| word.to_string()),
-        );
+        words.extend(traits.iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_string()));
         words.join(", ")
     }
 }

@@ -1,8 +1,6 @@
 //! The table of workloads and their targets.
 
-use super::peers::{
-    ADELIE as A, CELER as C, GLMNET as G, GLUM as U, LEAPS as L, SCIKIT_LEARN as S,
-};
+use super::peers::{ADELIE as A, CELER as C, GLMNET as G, GLUM as U, LEAPS as L, SCIKIT_LEARN as S};
 use super::workload::{Job, Rival, Workload};
 use crate::data::{Family, Structure};
 use crate::optimality::Variant;
@@ -79,8 +77,8 @@ pub fn survey() -> Vec<Workload> {
         new("cv-tall",            Cv,       20_011,    151, &[S]).row_major(),
         new("cv-wide",            Cv,          151,  3_001, &[A, G]),
         new("cv-small-alpha",     Cv,          601,    401, &[S, G]).alpha(0.05).dense_truth(),
-        new("grid-tall",          Cv,        2_003,     53, &[S]).alphas(10),
-        new("grid-wide",          Cv,          101,    503, &[A]).alphas(5),
+        new("grid-tall",          Cv,        2_003,     53, &[A, G]).alphas(10),
+        new("grid-wide",          Cv,          101,    503, &[A, G]).alphas(5),
         new("ridge-single",       Single,   30_011,    401, &[S]).alpha(0.0),
         new("ridge-path-tall",    Path,     10_007,    301, &[S, G]).alpha(0.0),
         new("ridge-path-wide",    Path,        301,  5_003, &[S, G]).alpha(0.0),
@@ -132,9 +130,7 @@ pub fn crossover() -> Vec<Workload> {
 /// Whether `filters` choose the workload `name`. The GPU ones are long, so a filter must start like them.
 pub fn chosen(name: &str, filters: &[String]) -> bool {
     if name.starts_with("gpu") {
-        filters
-            .iter()
-            .any(|filter| filter.starts_with("gpu") && name.starts_with(filter))
+        filters.iter().any(|filter| filter.starts_with("gpu") && name.starts_with(filter))
     } else {
         filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
     }
@@ -156,9 +152,6 @@ mod tests {
         };
         assert!(names(&[]).contains(&"tall-cv") && !names(&[]).contains(&"gpu-grid"));
         assert_eq!(names(&["tall-cv"]), ["tall-cv"]);
-        assert_eq!(
-            names(&["grid", "gpu-tall"]),
-            ["small-grid", "tall-grid", "gpu-tall-cv"]
-        );
+        assert_eq!(names(&["grid", "gpu-tall"]), ["small-grid", "tall-grid", "gpu-tall-cv"]);
     }
 }

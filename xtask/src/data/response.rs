@@ -62,11 +62,7 @@ impl Family {
             Self::Binomial => links.map(|link| 1.0 / (1.0 + (-link).exp())),
             Self::Poisson => links.map(f64::exp),
             Self::Multinomial(_) => DMatrix::from_fn(links.nrows(), links.ncols(), |i, k| {
-                1.0 / links
-                    .row(i)
-                    .iter()
-                    .map(|other| (other - links[(i, k)]).exp())
-                    .sum::<f64>()
+                1.0 / links.row(i).iter().map(|other| (other - links[(i, k)]).exp()).sum::<f64>()
             }),
         }
     }
@@ -79,29 +75,19 @@ impl Response {
         data.truth = self.truth(data.columns, rng);
         data.y = self.observe(data.times(&data.truth), rng);
         if self.weighted {
-            data.weights = Some(
-                (0..data.rows)
-                    .map(|_| rng.random_range(1.0..10.0))
-                    .collect(),
-            );
+            data.weights = Some((0..data.rows).map(|_| rng.random_range(1.0..10.0)).collect());
         }
     }
 
     fn truth(self, columns: usize, rng: &mut Xoshiro256PlusPlus) -> DMatrix<f64> {
-        let count = if self.dense_truth {
-            columns
-        } else {
-            (columns / 5).clamp(3, 50).min(columns)
-        };
+        let count = if self.dense_truth { columns } else { (columns / 5).clamp(3, 50).min(columns) };
         let mut truth = DMatrix::zeros(columns, self.family.outputs());
         let mut support = index::sample(rng, columns, count);
         for (k, mut output) in truth.column_iter_mut().enumerate() {
             if k > 0 && matches!(self.family, Family::Multinomial(_)) {
                 support = index::sample(rng, columns, count);
             }
-            support
-                .iter()
-                .for_each(|j| output[j] = rng.sample(StandardNormal));
+            support.iter().for_each(|j| output[j] = rng.sample(StandardNormal));
         }
         truth
     }
@@ -116,27 +102,20 @@ impl Response {
             Family::Gaussian | Family::Responses(_) => {
                 for output in outputs {
                     let noise = 0.5 * mean_and_deviation(output, rows).1;
-                    output
-                        .iter_mut()
-                        .zip(normals(rng, rows))
-                        .for_each(|(value, e)| *value += noise * e);
+                    output.iter_mut().zip(normals(rng, rows)).for_each(|(value, e)| *value += noise * e);
                 }
                 return signal.data.into();
             }
         };
         for output in outputs {
             let (mean, deviation) = mean_and_deviation(output, rows);
-            output
-                .iter_mut()
-                .for_each(|value| *value = centre + spread * (*value - mean) / deviation);
+            output.iter_mut().for_each(|value| *value = centre + spread * (*value - mean) / deviation);
         }
         let means = self.family.means(signal);
         let draw = |i| match self.family {
             Family::Binomial => f64::from(rng.random_bool(means[i])),
             Family::Poisson => rng.sample(Poisson::new(means[i]).expect("the mean is positive")),
-            _ => {
-                rng.sample(WeightedIndex::<f64>::new(&means.row(i)).expect("they sum to 1")) as f64
-            }
+            _ => rng.sample(WeightedIndex::<f64>::new(&means.row(i)).expect("they sum to 1")) as f64,
         };
         (0..rows).map(draw).collect()
     }
@@ -149,33 +128,16 @@ mod tests {
 
     #[test]
     fn signals_have_the_stated_strength() {
-        let recipe = Recipe {
-            rows: 40_000,
-            columns: 5,
-            structure: Structure::Autoregressive(0.5),
-            seed: 1,
-        };
-        let data = |family| {
-            recipe.generate_with(Response {
-                family,
-                ..Response::default()
-            })
-        };
+        let recipe = Recipe { rows: 40_000, columns: 5, structure: Structure::Autoregressive(0.5), seed: 1 };
+        let data = |family| recipe.generate_with(Response { family, ..Response::default() });
 
         // The mean of a lognormal is exp(μ + σ²/2).
         let counts = mean_and_deviation(&data(Family::Poisson).y, recipe.rows).0;
-        assert!(
-            (counts - (0.5f64 + 0.75 * 0.75 / 2.0).exp()).abs() < 0.05,
-            "{counts}"
-        );
+        assert!((counts - (0.5f64 + 0.75 * 0.75 / 2.0).exp()).abs() < 0.05, "{counts}");
 
         let classes = data(Family::Binomial);
         let signal = classes.times(&classes.truth);
-        let wrong = signal
-            .iter()
-            .zip(&classes.y)
-            .filter(|&(&link, &y)| (link > 0.0) != (y == 1.0))
-            .count();
+        let wrong = signal.iter().zip(&classes.y).filter(|&(&link, &y)| (link > 0.0) != (y == 1.0)).count();
         assert!((wrong as f64 / 40_000.0 - 0.22).abs() < 0.01, "{wrong}");
     }
 }
