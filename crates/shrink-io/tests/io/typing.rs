@@ -1,6 +1,6 @@
 //! What cells mean, and how columns are encoded.
 
-use shrink_io::{Column, Encoding, MAX_LEVELS, Missing, Notice, Place, Predictor, Response};
+use shrink_io::{Column, Encoding, MAX_LEVELS, Missing, Notice, Predictor, Response};
 
 use super::*;
 
@@ -62,9 +62,8 @@ fn units_dates_and_truth_values() {
 fn row_labels_and_totals_get_notices() {
     let read = data("name,a,y\nAda,1,2\n,3,4\nTotal,4,6\n");
     assert_eq!(read.features, ["a"]);
-    assert!(
-        matches!(&read.notices[..], [Notice::TotalRow(Place { line: 4, .. }), Notice::RowLabels(cell)] if cell.column == "name")
-    );
+    let [Notice::TotalRow(total), Notice::RowLabels(cell)] = &read.notices[..] else { panic!("{read:?}") };
+    assert_eq!((total.line, &*cell.column), (4, "name"));
 }
 
 #[test]
