@@ -12,7 +12,14 @@ use signal_hook::consts::SIGINT;
 /// The name of standard input, and of standard output.
 pub const STANDARD: &str = "-";
 
-static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
+/// What Ctrl-C does once there are drafts: the first is put off, so that they can be removed.
+#[derive(Default)]
+struct Interrupt {
+    is_pending: Arc<AtomicBool>,
+    is_fatal: Arc<AtomicBool>,
+}
+
+static INTERRUPT: OnceLock<Interrupt> = OnceLock::new();
 
 /// Refuses an output that cannot be written, or that is also an input or another output. Each has its flag.
 pub fn check<'a>(
@@ -29,6 +36,9 @@ pub fn check<'a>(
     for (flag, path) in outputs {
         if path.as_os_str() == STANDARD {
             bail!("{flag} needs the name of a file; only --csv can write to standard output");
+        }
+        if path.to_string_lossy().ends_with(std::path::is_separator) {
+            bail!("{flag} needs the name of a file, but {} is that of a folder", shown(path));
         }
         // A device or a pipe is written through, and opening a pipe would end its reader's input.
         if path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir()) {
@@ -78,22 +88,25 @@ impl Drafts {
         if is_interrupted() {
             bail!("interrupted");
         }
-        Ok(self.0.into_iter().try_for_each(AtomicFile::commit)?)
+        self.0.into_iter().try_for_each(AtomicFile::commit)?;
+        INTERRUPT.get().inspect(|interrupt| interrupt.is_fatal.store(true, Ordering::Relaxed));
+        Ok(())
     }
 }
 
-/// From the first file on, Ctrl-C lets the program remove its drafts before it ends. A second one ends it at once.
+/// Starts a draft.
 pub fn create(path: &Path) -> Result<AtomicFile> {
-    if INTERRUPTED.get().is_none() {
-        let flag = INTERRUPTED.get_or_init(Arc::default);
-        signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(flag))?;
-        signal_hook::flag::register(SIGINT, Arc::clone(flag))?;
+    if INTERRUPT.get().is_none() {
+        let Interrupt { is_pending, is_fatal } = INTERRUPT.get_or_init(Interrupt::default);
+        signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(is_fatal))?;
+        signal_hook::flag::register(SIGINT, Arc::clone(is_fatal))?;
+        signal_hook::flag::register(SIGINT, Arc::clone(is_pending))?;
     }
     Ok(AtomicFile::create(path)?)
 }
 
 pub fn is_interrupted() -> bool {
-    INTERRUPTED.get().is_some_and(|flag| flag.load(Ordering::Relaxed))
+    INTERRUPT.get().is_some_and(|interrupt| interrupt.is_pending.load(Ordering::Relaxed))
 }
 
 /// Ends the program by the signal, as a shell expects, if Ctrl-C was put off.

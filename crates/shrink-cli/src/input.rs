@@ -1,6 +1,6 @@
 //! From flags to the data.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use shrink_front::Labels;
@@ -13,7 +13,7 @@ use crate::progress::Gauge;
 const CREDIT: &str = "example:credit";
 const DIABETES: &str = "example:diabetes";
 
-fn source(path: &PathBuf) -> Source<'_> {
+fn source(path: &Path) -> Source<'_> {
     match path.to_str() {
         Some(CREDIT) => Source::Bytes { name: CREDIT, bytes: include_bytes!("../data/credit.csv") },
         Some(DIABETES) => Source::Bytes { name: DIABETES, bytes: include_bytes!("../data/diabetes.csv") },
@@ -27,7 +27,8 @@ pub fn open<'a>(files: &'a Files, gauge: &Gauge, doing: &'static str) -> Result<
     if files.paths.iter().filter(|path| path.as_os_str() == STANDARD).count() > 1 {
         bail!("standard input can be read only once, but - is given several times");
     }
-    let (sources, gauge): (Vec<_>, _) = (files.paths.iter().map(source).collect(), gauge.clone());
+    let (sources, gauge): (Vec<_>, _) =
+        (files.paths.iter().map(|path| source(path)).collect(), gauge.clone());
     Ok(Input::open(&sources, files.sheet.as_deref())?.watch(move |done, total| {
         gauge.set(doing, done, total);
         !files::is_interrupted()

@@ -129,6 +129,9 @@ fn write_csv(table: Table, out: impl Write) -> io::Result<()> {
             };
         }
         csv.end_row()?;
+        if files::is_interrupted() {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
     }
     csv.finish().map(drop)
 }

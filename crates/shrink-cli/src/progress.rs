@@ -52,14 +52,14 @@ fn draw(gauge: &Gauge, goes_on: impl Fn(Duration) -> bool) {
     }
     let [bar_style, spinner] =
         [BAR, SPINNER].map(|template| ProgressStyle::with_template(template).expect("the template is sound"));
-    let bar = ProgressBar::new(0).with_elapsed(PATIENCE);
+    let bar = ProgressBar::new(u64::MAX).with_elapsed(PATIENCE);
     while let Ok((doing, done, total)) = gauge.0.lock().map(|state| *state) {
         bar.set_style(if total > 0 { &bar_style } else { &spinner }.clone());
+        bar.set_message(doing);
         bar.update(|state| {
             state.set_len(total);
             state.set_pos(done);
         });
-        bar.set_message(doing);
         if !goes_on(FRAME) {
             break;
         }

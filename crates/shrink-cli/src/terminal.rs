@@ -32,7 +32,9 @@ pub fn message(error: &anyhow::Error) -> String {
         Some(shrink::Error::NoAdapter(_) | shrink::Error::Device(_)) => {
             format!("{error}; `shrink devices` lists the adapters")
         }
-        Some(shrink::Error::Response { .. } | shrink::Error::NonFinite { .. }) => {
+        Some(shrink::Error::Response { .. } | shrink::Error::NonFinite { .. })
+            if error.to_string().contains(" in row ") =>
+        {
             format!("{error} (rows that were left out are not counted)")
         }
         _ => error.to_string(),

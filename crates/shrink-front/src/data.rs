@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
-use shrink::{Chunk, Problem, Remote, Source, Stream};
+use shrink::{Chunk, Moments, Problem, Remote, Source, Stream};
 use shrink_io::{Response, Schema};
 
 use crate::Result;
@@ -39,6 +39,8 @@ pub enum Rows<'a> {
     Stream(&'a dyn Stream),
     /// With workers elsewhere.
     Remote(&'a Remote<'a>),
+    /// Summed up, which suits `fit` alone.
+    Moments(&'a Moments),
 }
 
 impl<'a> Rows<'a> {
@@ -47,6 +49,7 @@ impl<'a> Rows<'a> {
             Self::Memory(problem) => problem.data(),
             Self::Stream(stream) => stream.data(),
             Self::Remote(remote) => remote.data(),
+            Self::Moments(moments) => moments.data(),
         }
     }
 
@@ -62,6 +65,11 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Whether [`each`](Self::each) can show them.
+    pub(crate) fn are_at_hand(self) -> bool {
+        matches!(self, Self::Memory(_) | Self::Stream(_))
+    }
+
     /// Shows `visit` the rows, a chunk at a time.
     pub(crate) fn each(
         self,
@@ -70,7 +78,9 @@ impl<'a> Rows<'a> {
         match self {
             Self::Memory(problem) => visit(problem),
             Self::Stream(stream) => stream.replay(&mut |chunk| visit(chunk.problem)),
-            Self::Remote(_) => Err(shrink::Error::Unsupported("the rows are with other workers".to_owned())),
+            Self::Remote(_) | Self::Moments(_) => {
+                Err(shrink::Error::Unsupported("the rows are not at hand".to_owned()))
+            }
         }
     }
 }

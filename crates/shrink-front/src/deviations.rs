@@ -68,7 +68,7 @@ fn deviations(rows: Rows, columns: &[usize], roughly: bool) -> Result<Vec<f64>> 
 pub fn units(rows: Rows, models: &[&Linear]) -> Result<BTreeMap<usize, f64>> {
     let outputs = models.first().map_or(1, |model| model.outputs());
     let columns = used(rows.predictors(), models.iter().copied());
-    if columns.len() * outputs <= MOST_ROWS || matches!(rows, Rows::Remote(_)) {
+    if columns.len() * outputs <= MOST_ROWS || !rows.are_at_hand() {
         return Ok(BTreeMap::new());
     }
     Ok(columns.iter().copied().zip(deviations(rows, &columns, true)?).collect())
@@ -76,7 +76,7 @@ pub fn units(rows: Rows, models: &[&Linear]) -> Result<BTreeMap<usize, f64>> {
 
 /// Each predictor's deviation, with 1 for those that no model uses. There are none if squares overflow.
 pub fn scales<'a>(rows: Rows, models: impl IntoIterator<Item = &'a Linear>) -> Result<Option<Vec<f64>>> {
-    if let Rows::Remote(_) = rows {
+    if !rows.are_at_hand() {
         return Ok(None);
     }
     let (columns, mut scales) = (used(rows.predictors(), models), vec![1.0; rows.predictors()]);

@@ -3,7 +3,7 @@
 use shrink::Error as Library;
 use shrink_io::printable;
 
-use crate::{Names, Spelling};
+use crate::{Family, Names, Spelling};
 
 /// The result of anything here that can be refused.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -75,7 +75,19 @@ impl Error {
     }
 }
 
+fn quoted(name: impl AsRef<str>) -> String {
+    format!("'{}'", printable(name.as_ref()))
+}
+
 fn describe(error: &Library, names: &Names, spelling: &Spelling) -> String {
+    if let (Library::Response { .. }, [first, second, third, ..]) = (error, &names.classes[..]) {
+        let ([first, second, third], count) = ([first, second, third].map(quoted), names.classes.len());
+        let multinomial = spelling.set("family", Family::Multinomial);
+        return format!(
+            "the target has {count} classes, such as {first}, {second} and {third}, but a binomial one has two; \
+             use {multinomial}"
+        );
+    }
     let mut counted = error.clone();
     if let Library::NonFinite { row, .. }
     | Library::NonFiniteCell { row, .. }
@@ -85,7 +97,7 @@ fn describe(error: &Library, names: &Names, spelling: &Spelling) -> String {
         *row += spelling.first_row;
     }
     // What the library numbers, with the user's name for it.
-    let quoted = |name: &String| format!("'{}'", printable(name));
+
     let renamed = match error {
         Library::PenaltyFactor { column, .. }
         | Library::CrossedBounds { column, .. }

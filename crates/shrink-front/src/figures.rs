@@ -135,7 +135,7 @@ impl<'a> Drawing<'a> {
             (None, 1) => refuse!("a trace needs several values of k, or the data"),
             (None, _) | (_, TRACE..) => Ok(Cow::Borrowed(analysis)),
             (Some(rows), _) => {
-                let ridge = commands::ridge::estimator(options, options.open_backend()?);
+                let ridge = commands::ridge::estimator(options, shrink::Backend::cpu());
                 let ridge = ridge.ks(trace_ks(&analysis.eigenvalues)).press(false);
                 Ok(Cow::Owned(ridge.analyse(&rows.source())?))
             }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use shrink::{ElasticNet, Progress};
+use shrink::{ElasticNet, Progress, Source};
 
 use crate::commands::{self, Fitted};
 use crate::data::Counted;
@@ -149,14 +149,13 @@ impl Job {
         }
         let mut remarks = Remarks::default();
         let (fitted, rows) = match data.rows {
-            Rows::Memory(problem) => (self.fit(data, &mut remarks)?, Some(problem.rows().len())),
-            Rows::Remote(_) => (self.fit(data, &mut remarks)?, None),
             Rows::Stream(stream) => {
                 let counted = Counted { stream, rows: 0.into() };
                 let fitted =
                     self.fit(&Data { rows: Rows::Stream(&counted), ..data.clone() }, &mut remarks)?;
                 (fitted, Some(counted.rows.into_inner()))
             }
+            rows => (self.fit(data, &mut remarks)?, rows.source().data().rows()),
         };
         let shown: Vec<_> = fitted.described().shown().into_iter().map(|(_, model)| model).collect();
         let about = About {

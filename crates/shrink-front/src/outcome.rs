@@ -217,14 +217,13 @@ impl Outcome {
     /// One self-contained HTML page: the `command` that made the result, any `notes` on reading its data, its
     /// tables, and these [`figures`](Self::figures).
     pub fn report(&self, command: &str, notes: &[String], figures: &[Result<Figure>]) -> String {
-        let mut report =
-            Report::new(&format!("shrink {}: {}", self.about.command, self.targets().join(", ")));
+        let mut report = Report::new(format!("shrink {}: {}", self.about.command, self.targets().join(", ")));
         if !command.is_empty() {
             report.command(command);
         }
         let remarks = self.remarks.iter().map(|remark| (remark.warning, &remark.text));
         for (warning, text) in notes.iter().map(|note| (false, note)).chain(remarks) {
-            report.paragraph(&format!("{}: {text}.", if warning { "Warning" } else { "Note" }));
+            report.paragraph(format!("{}: {text}.", if warning { "Warning" } else { "Note" }));
         }
         self.page().add_to(report.heading("Result"));
         if !figures.is_empty() {
@@ -233,7 +232,7 @@ impl Outcome {
         for figure in figures {
             match figure {
                 Ok(figure) => report.figure(figure),
-                Err(why) => report.paragraph(&format!("Note: {why}.")),
+                Err(why) => report.paragraph(format!("Note: {why}.")),
             };
         }
         report.html()

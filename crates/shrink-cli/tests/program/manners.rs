@@ -44,12 +44,29 @@ fn a_refusal_names_the_value_and_the_flag() {
         ("cv --leave-one-out --repeats 2", ["is 2", "--repeats"]),
         ("cv --alpha 0:1:1000000 --lambda 1:9:1000000", ["limit of 100000000", "--alpha"]),
         ("cv --alpha 0:1:1000 --lambda 1:9:1000 --memory-budget 1", ["MB", "--memory-budget"]),
-        ("cv --measure auc", ["auc", "gaussian"]),
+        ("cv --measure auc", ["binomial", "gaussian"]),
         ("ridge --k -1", ["-1", "--k"]),
         ("subset --max-size 0", ["is 0", "--max-size"]),
         ("subset --effort -1", ["-1", "--effort"]),
     ] {
         assert_refused(&format!("{line} {CREDIT}"), &words);
+    }
+    assert_refused("fit example:credit", &["--target"]);
+}
+
+#[test]
+fn a_target_that_does_not_suit_its_family_is_named() {
+    scratch(
+        "classes.csv",
+        "x,count,kind,same,fold\n1,1,a,u,1\n2,-3,b,u,2\n3,2,a,u,2\n4,0,b,u,1\n5,1,rare,u,1\n",
+    );
+    for (flags, words) in [
+        ("fit --target count --family poisson", ["count", "-3"]),
+        ("fit --target same --family binomial", ["same", "single class"]),
+        ("fit --target kind --family binomial", ["3 classes", "--family multinomial"]),
+        ("cv --target kind --family multinomial --fold-column fold", ["class 'rare'", "no rows"]),
+    ] {
+        assert_refused(&format!("{flags} @classes.csv --features x"), &words);
     }
 }
 

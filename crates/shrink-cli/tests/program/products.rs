@@ -49,6 +49,19 @@ fn each_class_has_its_rows_in_a_table() {
 }
 
 #[test]
+fn held_out_probabilities_stand_beside_each_rows_class() {
+    let line =
+        "cv data/wine.csv --target cultivar --family multinomial --drop fold --lambda 0.05 --out-of-fold";
+    let (cv, table) = (json(line), columns(&text(&format!("{line} --csv out-of-fold=-"))));
+    assert_eq!([&table[0].0, &table[2].0, &table[6].0], ["y", "best=B", "one_se=C"]);
+    for (row, class, k) in [(0, "A", 0), (100, "B", 1), (177, "C", 2)] {
+        let held = &cv["best"]["out_of_fold"][row][k];
+        assert_eq!((&table[0].1[row], &table[1 + k].1[row]), (&json!(class), held));
+        assert!(held.as_f64().unwrap() > 0.5 && cv["y"][row] == k as f64);
+    }
+}
+
+#[test]
 fn a_figure_is_chosen_by_name_and_its_format_by_the_file() {
     let folder = Folder::new();
     folder.text(&format!(
@@ -84,6 +97,7 @@ fn bad_outputs_are_refused_before_the_data_is_read() {
     for (flags, words) in [
         ("--save gone/m.json", ["gone/m.json", "--save"]),
         ("--report sub", ["sub", "--report"]),
+        ("--save new/", ["folder", "--save"]),
         ("--csv sub/../in.csv", ["an input", "--csv"]),
         ("--save a.json --report ./a.json", ["also the file of --save", "--report"]),
         ("--plot a.jpg", ["svg", "--plot"]),
@@ -122,25 +136,22 @@ fn a_failed_write_changes_no_file() {
 #[cfg(unix)]
 #[test]
 fn ctrl_c_leaves_the_earlier_file_and_nothing_else() {
-    use std::io::Write;
+    use std::io::Read;
     use std::os::unix::process::ExitStatusExt;
     use std::process::{Command, Stdio};
 
     let folder = Folder::new();
-    folder.write("train.csv", "x,y\n1,3\n2,5\n4,9\n");
-    folder.text("fit train.csv --target y --lambda 0 --save m.json");
-    for line in ["predict m.json - --output out.csv", "fit - --target y --csv out.csv"] {
-        folder.write("out.csv", "earlier");
-        let mut child = folder.command(line).stdin(Stdio::piped()).spawn().unwrap();
-        // This is more than a pipe holds, so the program is at work by the time that it has been taken.
-        let mut pipe = child.stdin.take().unwrap();
-        pipe.write_all(format!("x,y\n{}", "1,3\n".repeat(1 << 19)).as_bytes()).unwrap();
-        assert!(
-            Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
-        );
-        drop(pipe);
-        assert_eq!(child.wait().unwrap().signal(), Some(2), "{line}");
-        assert_eq!(folder.read("out.csv"), b"earlier");
-        assert_eq!(folder.files(), ["m.json", "out.csv", "train.csv"]);
-    }
+    folder.write("m.json", "earlier");
+    let mut program =
+        folder.command(&format!("fit {CREDIT} --n-lambda 5000 --save m.json --csv /dev/stdout"));
+    let mut child = program.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // The table follows the draft of the model, and is more than a pipe holds, so the program is now between them.
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
+    );
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.signal(), &output.stderr[..]), (Some(2), &b""[..]));
+    assert_eq!(folder.read("m.json"), b"earlier");
+    assert_eq!(folder.files(), ["m.json"]);
 }

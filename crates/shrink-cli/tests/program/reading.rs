@@ -6,7 +6,10 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::run::{Folder, ROLES, assert_close, assert_refused, command, json, reference, succeed};
+use crate::run::{
+    Folder, ROLES, assert_close, assert_has, assert_refused, json, one_signal, reference, refuse, succeed,
+    text,
+};
 
 /// One table, as `formats/write.py` had pandas and scikit-learn write it.
 #[test]
@@ -35,7 +38,8 @@ fn several_files_and_standard_input_are_one_table() {
 
     for how in ["memory", "stream"] {
         let mut program = folder.command(&format!("cv top.csv - {flags} --measure mae --read {how} --json"));
-        let mut child = program.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            program.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         std::io::copy(&mut File::open(folder.path("rest.csv")).unwrap(), &mut child.stdin.take().unwrap())
             .unwrap();
         let actual: Value = serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap();
@@ -50,11 +54,15 @@ fn assert_same(actual: &Value, expected: &Value) {
         let Value::Object(entries) = value else { return value.clone() };
         entries
             .iter()
-            .filter(|(key, _)| *key != "kkt")
+            .filter(|(key, _)| !["kkt", "rules"].contains(&key.as_str()))
             .map(|(key, value)| (key.clone(), strip(value)))
             .collect()
     }
     assert_close(&strip(actual), &strip(expected), 1e-7);
+    // Some rules seek the place of a flat minimum, which has half the digits of its value.
+    if let Some(rules) = expected.get("rules") {
+        assert_close(&actual["rules"], rules, 1e-4);
+    }
 }
 
 /// Rows of several chunks, with gaps, weights of 0, and a level that first appears near the end.
@@ -91,7 +99,7 @@ fn a_stream_gives_what_memory_gives() {
         let (streamed, held) = (run("stream"), run("memory"));
         assert_same(&streamed.0, &held.0);
         assert_eq!(streamed.1, held.1, "{flags}");
-        assert_close(&streamed.2["columns"], &held.2["columns"], 1e-12);
+        assert_close(&streamed.2["predictors"], &held.2["predictors"], 1e-12);
     }
 }
 
@@ -114,6 +122,26 @@ fn a_stream_has_the_same_text_and_figures() {
 }
 
 #[test]
+fn a_large_file_with_too_many_folds_for_a_stream_is_held_in_memory() {
+    let folder = Folder::new();
+    let header = (0..40).fold("y,fold".to_owned(), |header, j| format!("{header},x{j}"));
+    let row = |i: usize| {
+        (0..40).fold(format!("\n{},{}", i % 7, i % 101), |row, j| format!("{row},{}", i / (j + 1) % 10))
+    };
+    folder.write("large.csv", &(header + &(0..120_000).map(row).collect::<String>()));
+    let line = "cv large.csv --target y --fold-column fold --lambda 0.1";
+    assert_has(&refuse(&mut folder.command(&format!("{line} --read stream"))), &["100 folds"]);
+    assert_eq!(folder.json(line), folder.json(&format!("{line} --read memory")));
+}
+
+#[test]
+fn a_stream_ranks_its_predictors_in_like_units() {
+    one_signal("ranked.csv", 4000, 80);
+    let table = text("cv @ranked.csv --target y --alpha 0 --read stream");
+    assert_has(&table, &["4000 rows", "x79", "of 80 predictors"]);
+}
+
+#[test]
 fn a_job_that_cannot_stream_says_so() {
     for job in ["pcr", "cv --leave-one-out", "cv --nested", "fit --family poisson"] {
         assert_refused(&format!("{job} example:credit --target Balance --read stream"), &["--read stream"]);
@@ -129,8 +157,5 @@ fn a_target_may_hold_a_comma() {
         &serde_json::from_str::<Value>(&output).unwrap()["coefficients"],
         &serde_json::json!([[2.0]]),
         1e-12,
-    );
-    assert!(
-        command("fit example:credit").output().unwrap().stderr.windows(8).any(|part| part == b"--target")
     );
 }

@@ -87,7 +87,7 @@ impl Found {
     }
 
     /// A column for each target, and for each output of each chosen model.
-    fn out_of_fold(&self, about: &About) -> Table<'_> {
+    fn out_of_fold<'a>(&'a self, about: &'a About) -> Table<'a> {
         let (outputs, y) = (self.cv.best().outputs(), self.y.as_deref().unwrap_or_default());
         let held = self.cv.out_of_fold().map_or([&[][..]; 2], |held| [&held.best, &held.one_se]);
         let rows = held[0].len() / outputs;
@@ -98,12 +98,13 @@ impl Found {
         };
         let header =
             columns("y", y.len() / rows).chain(columns("best", outputs)).chain(columns("one_se", outputs));
+        let target = |y: f64| about.names.classes.get(y as usize).map_or(number(y), text);
         let row = move |row: usize| {
             let predicted = held.into_iter().flat_map(|held| &held[row * outputs..][..outputs]);
             y[row..]
                 .iter()
                 .step_by(rows)
-                .map(|&y| number(y))
+                .map(|&y| target(y))
                 .chain(predicted.map(|&each| number(each)))
                 .collect()
         };

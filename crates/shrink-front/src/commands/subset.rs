@@ -73,7 +73,8 @@ pub(super) fn run(job: &Job, problem: &Problem, labels: Labels, remarks: &mut Re
     Ok(subsets)
 }
 
-fn models<'a>(subsets: &'a Subsets, about: &'a About) -> Table<'a> {
+/// A row for each size, with all its predictors or, for a page, with those that came and went.
+fn models<'a>(subsets: &'a Subsets, about: &'a About, as_changes: bool) -> Table<'a> {
     let figures = &FIGURES[..if subsets.sizes[0].cv.is_some() { 8 } else { 6 }];
     let row = move |(size, subset): (usize, &Subset)| {
         let before = &subsets.sizes[size.saturating_sub(1)];
@@ -81,11 +82,16 @@ fn models<'a>(subsets: &'a Subsets, about: &'a About) -> Table<'a> {
             let own = one.selected.iter().filter(|j| other.selected.binary_search(j).is_err());
             own.map(|&j| format!("{sign}{}", about.names.feature(j))).collect()
         };
-        let change = Cell::Words([only_in('+', subset, before), only_in('-', before, subset)].concat());
+        let names = match as_changes {
+            true => [only_in('+', subset, before), only_in('-', before, subset)].concat(),
+            false => subset.selected.iter().map(|&j| about.names.feature(j).into_owned()).collect(),
+        };
         let figures = figures.iter().map(|(_, _, style, figure)| style.of(figure(subset)));
-        [Cell::Count(size), change].into_iter().chain(figures).collect()
+        [Cell::Count(size), Cell::Words(names)].into_iter().chain(figures).collect()
     };
-    let header = ["size", "change"].into_iter().chain(figures.iter().map(|(_, name, ..)| *name));
+    let header = ["size", if as_changes { "change" } else { "selected" }]
+        .into_iter()
+        .chain(figures.iter().map(|(_, name, ..)| *name));
     Table::new(header, 2, subsets.sizes.iter().enumerate().map(row))
 }
 
@@ -131,7 +137,7 @@ impl Described for Subsets {
     }
 
     fn page<'a>(&'a self, about: &'a About, page: &mut Page<'a>) {
-        page.gap().table(models(self, about));
+        page.gap().table(models(self, about, true));
         let picks = self.shown();
         if !picks.is_empty() {
             page.gap().line("The model that each criterion picks, with its size:");
@@ -143,7 +149,7 @@ impl Described for Subsets {
         let headed =
             self.sizes.iter().enumerate().map(|(size, subset)| (format!("size={size}"), &subset.model));
         match name {
-            "models" => models(self, about),
+            "models" => models(self, about, false),
             _ => coefficients::whole(about, headed.collect()),
         }
     }
