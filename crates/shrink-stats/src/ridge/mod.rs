@@ -21,9 +21,10 @@
 
 mod choose;
 mod figures;
-mod held_out;
 mod inference;
 mod press;
+#[doc(hidden)]
+pub mod responses;
 mod result;
 
 use shrink_core::driver::{Settings, Training};
@@ -32,8 +33,6 @@ use shrink_core::{Backend, Error, LambdaScale, MAX_LAMBDAS, Result, Source};
 use self::choose::Chosen;
 pub use self::choose::{Rule, k_with_df};
 use self::figures::Summary;
-#[doc(hidden)]
-pub use self::held_out::{HeldOut, held_out};
 pub use self::result::{Absent, Analysis, Choice, Curve, Estimate, Figure, Fit, Suggestions, shrinkage};
 use crate::spectrum::{Components, Job};
 

@@ -15,7 +15,7 @@ use shrink_core::{Linear, Result};
 
 use self::blocks::HEIGHT;
 pub(crate) use self::job::{Job, one_se};
-use self::stretch::Stretch;
+pub(crate) use self::stretch::Stretch;
 
 /// Products of columns lose as many digits as their condition number has. Beyond this, the rows are factored.
 const WELL_CONDITIONED: f64 = 1e6;

@@ -20,10 +20,10 @@ pub(super) fn rows(stretch: Stretch, predictors: &[usize], mut matrix: DMatrix<f
 }
 
 impl Components {
-    /// Decomposes Z·D, with or without an `intercept`. Of V, only its product with Z keeps its meaning.
+    /// Decomposes Z·D, with or without an `intercept`. For tall data, D·P then stands in for V.
     pub fn stretched(training: &Training, intercept: bool, stretch: Stretch) -> Result<Self> {
         let mut components = Self::within(training, training.count() - usize::from(intercept), stretch)?;
-        // Wide data is stretched on the way. Tall data is stretched afterwards, so that scales cannot affect its rank.
+        // Wide data is stretched on the way, and tall data afterwards, so that scales cannot affect its rank.
         let (Basis::Right(right), 1..) = (&components.basis, components.rank()) else {
             return Ok(components);
         };
@@ -35,15 +35,30 @@ impl Components {
         let loadings =
             DMatrix::from_fn(order.len(), rank, |j, i| right[(order[j], i)] * components.values[i].sqrt());
         // D·V·diag(√e) = P·diag(s)·Rᵀ, so Z·D = (U·R)·diag(s)·Pᵀ.
-        let (_, lengths, turn) = triangle::svd(view(&rows(stretch, &predictors, loadings)))?;
+        let (sorted, lengths, turn) = triangle::svd(view(&rows(stretch, &predictors, loadings)))?;
+        let (sorted, mut factors) = (rows(stretch, &predictors, sorted), DMatrix::zeros(order.len(), rank));
+        order.iter().zip(sorted.row_iter()).for_each(|(&at, row)| factors.set_row(at, &row));
 
         let along = DMatrix::from_column_slice(rank, 1, &components.along);
-        let mut factors = product(view(&components.over_lengths(right)), view(&turn));
         components.along = product(view(&turn).transpose(), view(&along)).data.into();
         components.values = lengths.iter().map(|length| (length * length).clamp(1e-300, 1e300)).collect();
-        factors.column_iter_mut().zip(&components.values).for_each(|(mut factors, e)| factors *= e.sqrt());
         components.basis = Basis::Right(factors);
         Ok(components)
+    }
+
+    /// D·P · factors, for Z·D = U·diag(√e)·Pᵀ: coefficients of Z, with a row for each predictor that varies.
+    pub fn stretched_loadings(
+        &self,
+        training: &Training,
+        stretch: Stretch,
+        factors: &DMatrix<f64>,
+    ) -> Result<DMatrix<f64>> {
+        let loadings = self.map_loadings(training, Some(factors), |panel| panel)?;
+        Ok(match self.basis {
+            Basis::Right(_) => loadings,
+            // P = D·Zᵀ·U·diag(1/√e)
+            Basis::Left(_) => rows(&|j| stretch(j).powi(2), &self.varying, loadings),
+        })
     }
 
     /// A function that gives the rows of U at some positions among the training rows, which have these √shares of
