@@ -1,25 +1,83 @@
 //! `cargo xtask test`: the one command that runs every test.
 
-use std::env;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
 use crate::equivalence;
 
+/// The interpreter within a virtual environment, the one on the path, and the file of a native module.
+const NAMES: [&str; 3] = match cfg!(windows) {
+    true => ["Scripts/python.exe", "python", "_native.pyd"],
+    false => ["bin/python", "python3", "_native.abi3.so"],
+};
+
 /// Tests in the profile that this program was built in, so that faer and wgpu are compiled once.
 pub fn run() -> Result<()> {
-    let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-        .args(["test", "--release", "--workspace", "--no-fail-fast"])
-        .status()
-        .context("cargo would not start")?;
-    ensure!(status.success(), "some tests failed");
+    let cargo = || Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // Built beside the tests, Python's module shares their dependencies.
+    succeed(cargo().args(["build", "--release", "--workspace", "--lib", "--bins", "--tests"]))?;
+    let rust = succeed(cargo().args(["test", "--release", "--workspace", "--no-fail-fast"]));
+    let python = test_python();
+    rust.context("some Rust tests failed")?;
+    let mut skipped = Vec::from_iter(python?.map(|cause| ("PYTHON", cause)));
 
     if shrink::adapters().is_empty() {
         let cause = "no graphics adapter was found; on Debian, install mesa-vulkan-drivers and libvulkan1";
-        ensure!(env::var_os("CI").is_none(), "the GPU tests must run in CI, but {cause}");
-        println!("The CPU tests passed. THE GPU TESTS WERE SKIPPED: {cause}.");
-        return Ok(());
+        skipped.push(("GPU", cause.to_owned()));
+    } else {
+        equivalence::run(&equivalence::Options { device: None, quick: true, seed: 1 })?;
     }
-    equivalence::run(&equivalence::Options { device: None, quick: true, seed: 1 })
+    for (tests, cause) in skipped {
+        ensure!(env::var_os("CI").is_none(), "the {tests} tests must run in CI, but {cause}");
+        println!("The other tests passed. THE {tests} TESTS WERE SKIPPED: {cause}.");
+    }
+    Ok(())
+}
+
+/// Runs the Python package's tests on the module just built, or tells why it cannot.
+fn test_python() -> Result<Option<String>> {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("crates").join("shrink-py");
+    let release = env::current_exe()?.with_file_name("");
+    let python = match environment(&release.join("venv"), &package) {
+        Ok(python) => python,
+        Err(error) => {
+            return Ok(Some(format!("they need Python 3.11 or later with venv, and PyPI once ({error:#})")));
+        }
+    };
+    let module = package.join("python/shrink").join(NAMES[2]);
+    // A process may have the old module loaded, so it is replaced and not overwritten.
+    if module.exists() {
+        fs::remove_file(&module)?;
+    }
+    fs::copy(release.join(format!("{DLL_PREFIX}shrink_py{DLL_SUFFIX}")), module)?;
+    let mut pytest = Command::new(python);
+    pytest.args(["-m", "pytest", "--quiet"]).current_dir(&package).env("PYTHONPATH", package.join("python"));
+    succeed(pytest.env("SHRINK_PROGRAM", release.join("shrink"))).context("some Python tests failed")?;
+    Ok(None)
+}
+
+/// The interpreter of a virtual environment that holds what the tests import.
+fn environment(folder: &Path, package: &Path) -> Result<PathBuf> {
+    let python = folder.join(NAMES[0]);
+    let pip = || {
+        let mut command = Command::new(&python);
+        command.args(["-m", "pip", "--quiet", "--disable-pip-version-check"]);
+        command
+    };
+    if !pip().arg("--version").output().is_ok_and(|output| output.status.success()) {
+        succeed(Command::new(NAMES[1]).args(["-m", "venv", "--clear"]).arg(folder))?;
+    }
+    succeed(pip().args(["install", "--requirement"]).arg(package.join("requirements-test.txt")))?;
+    Ok(python)
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let status = command.status().with_context(|| format!("{program} would not start"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
 }
