@@ -15,11 +15,11 @@ const NAMES: [&str; 3] = match cfg!(windows) {
     false => ["bin/python", "python3", "_native.abi3.so"],
 };
 
-/// Tests in the profile that this program was built in, so that faer and wgpu are compiled once.
+/// Tests in the profile that this program was built in, which leaves less to compile.
 pub fn run() -> Result<()> {
     let cargo = || Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // Built beside the tests, Python's module shares their dependencies.
-    succeed(cargo().args(["build", "--release", "--workspace", "--lib", "--bins", "--tests"]))?;
+    succeed(cargo().args(["build", "--release", "--workspace", "--lib", "--tests"]))?;
     let rust = succeed(cargo().args(["test", "--release", "--workspace", "--no-fail-fast"]));
     let python = test_python();
     rust.context("some Rust tests failed")?;
