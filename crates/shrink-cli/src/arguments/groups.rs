@@ -21,8 +21,6 @@ pub struct Files {
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
 pub struct Data {
-    #[command(flatten)]
-    pub files: Files,
     /// The column to predict, or a,b,... for several that share their predictors. Only svmlight files need none
     #[arg(long, value_name = "COLUMN")]
     pub target: Option<String>,
@@ -44,6 +42,8 @@ pub struct Data {
     /// A column that is added to every prediction as it is
     #[arg(long, value_name = "COLUMN")]
     pub offset: Option<String>,
+    #[command(flatten)]
+    pub files: Files,
     /// Whether the rows are held in memory or streamed. The answer is the same
     #[arg(long, value_enum, value_name = "HOW", default_value_t = Reading::Auto)]
     pub read: Reading,
