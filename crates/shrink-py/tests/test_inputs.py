@@ -112,6 +112,7 @@ def test_frames_keep_names_and_categories(credit, library):
     close(path.coefficients[0], least_squares(dummies, credit.Balance))
     expected = dummies.to_numpy() @ path.coefficients[0] + path.intercept[0]
     close(path.predict(frame[list(frame.columns)[::-1]][:2]), expected[:2])
+    assert path.predict(frame[:0]).shape == (0,)
     close(path.predict(dummies.to_numpy()), expected)
 
 
@@ -192,6 +193,7 @@ X, Y, _ = regression(20, 3)
         (lambda: shrink.fit(X), TypeError, "y is missing"),
         (lambda: shrink.fit(X, "y"), TypeError, "must be a data frame"),
         (lambda: shrink.fit(pd.DataFrame({"a": Y}), "b"), ValueError, "no columns named 'b'"),
+        (lambda: shrink.fit(pd.DataFrame(X, columns=list("aba")), Y), ValueError, "2 columns are named 'a'"),
         (lambda: shrink.fit(X[:, 0], Y), ValueError, "reshape"),
         (lambda: shrink.fit(X[:0], Y[:0]), ValueError, "no rows"),
         (lambda: shrink.fit(X + 1j, Y), TypeError, "real numbers"),

@@ -72,6 +72,8 @@ def test_an_offset_must_be_given_again(credit):
     close(path.predict(frame[["Income", "Age"]], offset=frame.base, scale="link"), link)
     with pytest.raises(ValueError, match="fitted with an offset"):
         path.predict(frame[["Income", "Age"]])
+    with pytest.raises(ValueError, match="fitted with an offset"):
+        shrink.fit(credit[["Income"]], credit.Cards, offset=np.log(credit.Age)).predict(credit)
 
 
 def test_classes_come_back_as_they_were_given():

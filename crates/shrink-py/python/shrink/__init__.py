@@ -6,6 +6,9 @@
 `shrink.sklearn` has scikit-learn's estimators, and `shrink.dask` fits data on a cluster.
 """
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._api import bootstrap, compare, cv, fit, pcr, ridge, subset
 from ._models import Models, load
 from ._native import __version__
@@ -50,3 +53,11 @@ __all__ = [
     "ridge",
     "subset",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Imports `shrink.sklearn` and `shrink.dask` when they are first used, since both are optional."""
+        if name in ("sklearn", "dask"):
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """From what users pass to what the library fits."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +79,11 @@ def name_of(values: Any) -> str | None:
     return None if name is None or name == "" else str(name)
 
 
+def offset_column(offset: Any) -> str | None:
+    """Where new rows may have their offset. A series' own name is no guide: log(X.days) is still "days"."""
+    return None if offset is None else offset if is_name(offset) else "offset"
+
+
 def target_names(y: Any) -> tuple[str, ...]:
     return tuple(_frames.names(y)) if _frames.is_frame(y) else tuple(listed(name_of(y)))
 
@@ -136,8 +142,7 @@ def prepare(X: Any, y: Any, keywords: dict[str, Any], options: dict[str, Any]) -
     codes = label_codes(given[kinds[0]], kinds[0]) if kinds else None
 
     targets, levels = response(given["y"], options.get("family"))
-    offset = None if given["offset"] is None else name_of(given["offset"]) or "offset"
-    names = Names((), target_names(given["y"]), levels, None, offset)
+    names = Names((), target_names(given["y"]), levels, None, offset_column(keywords.get("offset")))
     parts = (targets, *vectors(given["weights"], given["offset"]))
     choices = {choice: keywords[choice] for choice in CHOICES if choice in keywords}
     if choices.get("missing") == "refuse":
@@ -145,6 +150,9 @@ def prepare(X: Any, y: Any, keywords: dict[str, Any], options: dict[str, Any]) -
 
     if not choices and (not _frames.is_frame(X) or _frames.is_plain(X)):
         names = names._replace(features=tuple(_frames.names(X)) if _frames.is_frame(X) else ())
+        for name, count in Counter(names.features).most_common(1):
+            if count > 1:
+                raise ValueError(f"{count} columns are named {name!r}; rename them")
         rows = Rows(_arrays.matrix(_frames.numbers(X)), *parts)
         return Data(
             rows, names, splits if codes is None else (kinds[0], complete_labels(codes, kinds[0])), []
@@ -239,6 +247,8 @@ def features_of(X: Any, encoding: Encoding) -> Matrix:
     numeric = not any("levels" in predictor for predictor in encoding["predictors"])
     fills = encoding["missing"] == "mean"
     if _frames.is_frame(X):
+        if len(X) == 0:
+            return np.empty((0, len(_native.feature_names(encoding))))
         known = _frames.names(X)
         from_array = set(known).isdisjoint(wanted) and wanted == made_up_names(len(wanted))
         if not (from_array or (numeric and known == wanted and _frames.is_plain(X))):

@@ -54,7 +54,7 @@ class Models:
             X: A data frame, whose columns are found by name, or an array with a column for each feature.
             at: "best", "one_se", or a model's λ, k, number of components or size. By default it is the best
                 model or, where none was chosen, all of them.
-            offset: Needed if the fit had one, unless `X` has the column that it came from.
+            offset: Needed if the fit had one, unless that was a column of the frame and `X` has it too.
             scale: "mean" for the target's own units or probabilities, "link", or "class".
 
         Returns:

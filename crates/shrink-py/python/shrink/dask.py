@@ -92,7 +92,7 @@ class _Partitions(Remote):
         super().__init__(
             _native.feature_names(encoding) if encoding else list(dtypes) or X.shape[1], self._pass
         )
-        offset = (_name(given["offset"]) or "offset") if "offset" in given else None
+        offset = _data.offset_column(given.get("offset"))
         self._names = Names(self._names.features, tuple(_data.listed(_name(y))), None, encoding, offset)
 
     def _pass(self, request: Request) -> bytes:

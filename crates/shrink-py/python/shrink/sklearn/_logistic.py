@@ -119,9 +119,8 @@ def set_coefficients(estimator: Any, coefs: NDArray[Any]) -> None:
     estimator.intercept_ = coefs[:, -1] if estimator.fit_intercept else np.zeros(len(coefs), coefs.dtype)
 
 
-def scorer_for(scoring: Any, classes: NDArray[Any]) -> Any:
+def knowing_classes(scorer: Any, classes: NDArray[Any]) -> Any:
     """A scorer whose metric is told all the classes, since a fold may lack some."""
-    scorer = get_scorer(scoring)
     takes = inspect.signature(scorer._score_func).parameters if hasattr(scorer, "_score_func") else ()
     if "labels" in takes:
         event = {"pos_label": classes[1]} if "pos_label" in takes and len(classes) == 2 else {}
@@ -260,13 +259,16 @@ class LogisticRegressionCV(linear_model.LogisticRegressionCV):
             self.n_iter_ = np.ones(self.scores_.shape, np.int32)
         return self
 
+    def _get_scorer(self) -> Any:
+        return get_scorer("accuracy" if self.scoring in (None, "warn") else self.scoring)
+
     def _fold(
         self, data: Labelled, ratios: Floats, train: Any, test: Any, params: Any
     ) -> tuple[Floats, Floats]:
         """The coefficients on the training rows and their scores on the test rows, by C and l1 ratio."""
         weights = data.weights * np.bincount(train.view(np.intp), minlength=len(data.y))
         coefs = np.stack([path(self, data, weights, ratio, self.Cs_) for ratio in ratios], axis=1)
-        scorer = scorer_for("accuracy" if self.scoring in (None, "warn") else self.scoring, self.classes_)
+        scorer = knowing_classes(self._get_scorer(), self.classes_)
         model = LogisticRegression(fit_intercept=self.fit_intercept)
         model.classes_ = self.classes_
         X, y, params = data.X[test], data.y[test], _check_method_params(data.X, params, test)
