@@ -4,7 +4,9 @@
 
 mod bootstrap;
 mod exactness;
+mod families;
 mod kernels;
+mod likelihood;
 mod oracle;
 mod problems;
 mod refusals;

@@ -56,7 +56,7 @@ impl Oracle {
 
     /// The largest violation of the optimality conditions, over max(λ, 1e-4 · the largest gradient at zero).
     pub fn kkt(&self, model: &Model) -> f64 {
-        let (case, lambda, coefficients) = (&self.case, model.lambda(), model.coefficients());
+        let (lambda, coefficients) = (model.lambda(), model.coefficients());
         let b = DVector::from_fn(coefficients.len(), |j, _| coefficients[j] * self.scales[j]);
         let gradient = self.gradient(&(&self.y - &self.z * &b));
         let violation = |j: usize| {
@@ -64,27 +64,22 @@ impl Oracle {
                 assert_eq!(coefficients[j], 0.0);
                 return 0.0;
             }
-            assert!((case.lower[j]..=case.upper[j]).contains(&coefficients[j]));
             let smooth = gradient[j] - lambda * (1.0 - model.alpha()) * self.factors[j] * b[j] / self.s_y;
-            let threshold = lambda * model.alpha() * self.factors[j];
-            let least = if coefficients[j] == case.lower[j] {
-                f64::NEG_INFINITY
-            } else if b[j] > 0.0 {
-                threshold
-            } else {
-                -threshold
-            };
-            let most = if coefficients[j] == case.upper[j] {
-                f64::INFINITY
-            } else if b[j] < 0.0 {
-                -threshold
-            } else {
-                threshold
-            };
-            (least - smooth).max(smooth - most).max(0.0)
+            self.outside(j, coefficients[j], smooth, lambda * model.alpha() * self.factors[j])
         };
         (0..b.len()).map(violation).fold(0.0, f64::max)
             / lambda.max(1e-4 * self.gradient(&self.y).amax()).max(1e-300)
+    }
+
+    /// How far the `smooth` part of a gradient lies outside what the lasso and the bounds of column j can balance.
+    pub fn outside(&self, j: usize, coefficient: f64, smooth: f64, threshold: f64) -> f64 {
+        let (lower, upper) = (self.case.lower[j], self.case.upper[j]);
+        assert!((lower..=upper).contains(&coefficient));
+        let least = if coefficient > 0.0 { threshold } else { -threshold };
+        let most = if coefficient < 0.0 { -threshold } else { threshold };
+        let below = if coefficient == lower { 0.0 } else { least - smooth };
+        let above = if coefficient == upper { 0.0 } else { smooth - most };
+        below.max(above).max(0.0)
     }
 
     /// (ZᵀWZ + λ diag(v) / s_y)⁻¹ ZᵀWy, in the data's units.

@@ -69,15 +69,32 @@ pub trait Design: Sync {
 
     /// [`combine`](Self::combine), then `respond`, then [`correlate`](Self::correlate) with every column, a block of
     /// rows at a time. Also gives the sums of what `respond` returns. A backend may do better than the two in turn.
+    ///
+    /// If only some ascending columns are `wanted`, which include `columns`, the products with the others may be wrong.
     fn round_trip(
         &self,
         sample: Sample,
         columns: &[usize],
         coefficients: &DMatrix<f64>,
+        _wanted: Option<&[usize]>,
         respond: &Respond,
     ) -> Result<(DMatrix<f64>, Vec<f64>)> {
         round_trip_in_turn(self, sample, columns, coefficients, respond)
     }
+
+    /// A coarse copy of a sample's predictors, if products with it would be much quicker than with X.
+    fn sketch(&self, _sample: Sample) -> Option<Box<dyn Sketch>> {
+        None
+    }
+}
+
+/// A coarse copy of the predictors' columns of U, for screening.
+pub trait Sketch: Send + Sync {
+    /// Like [`Design::correlate`], but approximate.
+    fn correlate(&self, columns: Range<usize>, vectors: &DMatrix<f64>) -> DMatrix<f64>;
+
+    /// The most that a product with this column is wrong by, for a vector of length 1.
+    fn error(&self, column: usize) -> f64;
 }
 
 /// Turns the products of some rows into residuals in place, one column after another, and gives sums over those rows.

@@ -22,6 +22,27 @@ macro_rules! vectorized {
     }};
 }
 
+/// Runs a closure marked `#[inline(always)]` with the best instruction set, for the compiler to vectorize its loops.
+///
+/// The bound matters: a closure of another kind is called through a shim that may be compiled without those features.
+#[inline(always)]
+pub fn widest<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
+/// Asks for the cache line at the start of `value` ahead of its use.
+#[inline(always)]
+pub fn prefetch<T>(value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(
+            std::ptr::from_ref(value).cast(),
+        );
+    }
+    let _ = value;
+}
+
 /// Below this length, adding up the lanes costs more than the lanes save.
 const SHORT: usize = 8;
 
@@ -136,6 +157,48 @@ pub(crate) fn dot_each<'a, S: Simd>(
     }
 }
 
+/// left(i) · right(c) as a list for each c, given how many each side has.
+///
+/// Three of one side meet up to four of the other at a time, so that each value loaded serves several products.
+#[inline(always)]
+pub(crate) fn dot_block<'a, S: Simd>(
+    simd: S,
+    (count, left): (usize, impl Fn(usize) -> &'a [f64]),
+    (others, right): (usize, impl Fn(usize) -> &'a [f64]),
+) -> Vec<Vec<f64>> {
+    #[inline(always)]
+    fn tile<S: Simd, const M: usize>(
+        simd: S,
+        left: [&[f64]; 3],
+        right: [&[f64]; M],
+        out: &mut [Vec<f64>],
+        top: usize,
+    ) {
+        for (out, products) in out.iter_mut().zip(dots(simd, right, left, left[0].len())) {
+            out[top..top + 3].copy_from_slice(&products);
+        }
+    }
+    let mut out = vec![vec![0.0; count.next_multiple_of(3)]; others];
+    if let [only] = &mut out[..] {
+        dot_each(simd, &left, right(0), &mut only[..count]);
+    }
+    let step = if matches!(others, 5 | 6 | 9) { 3 } else { 4 };
+    for i in (0..if others > 1 { count } else { 0 }).step_by(3) {
+        // A tile that overhangs the end repeats the last vector, and its extra results are dropped.
+        let three = [left(i), left((i + 1).min(count - 1)), left((i + 2).min(count - 1))];
+        for (out, c) in out.chunks_mut(step).zip((0..).step_by(step)) {
+            match out.len() {
+                1 => tile(simd, three, [right(c)], out, i),
+                2 => tile(simd, three, [right(c), right(c + 1)], out, i),
+                3 => tile(simd, three, [right(c), right(c + 1), right(c + 2)], out, i),
+                _ => tile(simd, three, [right(c), right(c + 1), right(c + 2), right(c + 3)], out, i),
+            }
+        }
+    }
+    out.iter_mut().for_each(|out| out.truncate(count));
+    out
+}
+
 /// out += Σ factors[i] · vector(i), four vectors at a time.
 #[inline(always)]
 pub(crate) fn add_each<'a, S: Simd>(
@@ -167,6 +230,13 @@ pub struct Aligned {
 }
 
 impl Aligned {
+    /// So many zeros.
+    pub fn zeros(length: usize) -> Self {
+        let mut aligned = Self { cells: vec![0.0; length + 8], used: 0..0 };
+        aligned.room(length);
+        aligned
+    }
+
     /// Makes room for `length` values, which hold whatever was there before.
     pub fn room(&mut self, length: usize) -> &mut [f64] {
         if self.cells.len() < length + 8 {
@@ -184,6 +254,13 @@ impl From<&[f64]> for Aligned {
         let mut aligned = Self::default();
         aligned.room(values.len()).copy_from_slice(values);
         aligned
+    }
+}
+
+impl std::ops::DerefMut for Aligned {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.cells[self.used.clone()]
     }
 }
 

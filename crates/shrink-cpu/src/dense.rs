@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
-use shrink_core::backend::{Design, Respond, Sample, round_trip_in_turn};
+use shrink_core::backend::{Design, Respond, Sample, Sketch, round_trip_in_turn};
 use shrink_core::linalg::zeros;
 use shrink_core::{Matrix, Result, linalg};
 
@@ -108,15 +108,20 @@ impl Design for DenseDesign<'_> {
         Ok(product)
     }
 
+    fn sketch(&self, sample: Sample) -> Option<Box<dyn Sketch>> {
+        Some(Box::new(crate::sketch::Bytes::new(self.0, sample)))
+    }
+
     fn round_trip(
         &self,
         sample: Sample,
         columns: &[usize],
         coefficients: &DMatrix<f64>,
+        wanted: Option<&[usize]>,
         respond: &Respond,
     ) -> Result<(DMatrix<f64>, Vec<f64>)> {
         match sample.columns() <= round_trip::WIDEST {
-            true => round_trip::fused(self.0, sample, (columns, coefficients), respond),
+            true => round_trip::fused(self.0, sample, (columns, coefficients), wanted, respond),
             false => round_trip_in_turn(self, sample, columns, coefficients, respond),
         }
     }

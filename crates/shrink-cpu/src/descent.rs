@@ -44,7 +44,7 @@ pub fn descend(problem: &Descent) -> DMatrix<f64> {
         let mut product = match problem.curvature {
             Curvature::Gram(gram) => Product::Gram(gram, vec![0.0; beta.len()]),
             Curvature::Columns(columns) => Product::Columns(columns, Residual::zero(columns)),
-            Curvature::Weighted(columns) => Product::Weighted(columns, vec![0.0; columns.height()]),
+            Curvature::Weighted(columns) => Product::Weighted(columns, columns.zero()),
         };
         for (j, &start) in beta.iter().enumerate().filter(|(_, start)| **start != 0.0) {
             product.add(simd, j, start);

@@ -62,7 +62,9 @@ fn lower_grams(
     let parts = (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size))
         .min(steps / 4)
         .clamp(1, most_parts);
-    let parts: usize = 1 << parts.ilog2();
+    // Many columns make enough tasks by themselves, and each part's sums are dear.
+    let enough = if size >= 8 * PANEL && x.stored() < 1 << 23 { 1 } else { parts };
+    let parts: usize = 1 << enough.ilog2();
     let columns: Vec<usize> = (0..size).collect();
     let sum_part = |scratch: &mut Aligned, part: usize| {
         let mut grams: Vec<_> = samples.iter().map(|_| zeros(size, size)).collect();

@@ -8,6 +8,7 @@ mod descent;
 mod gram;
 mod overlap;
 mod round_trip;
+mod sketch;
 mod sparse;
 
 use nalgebra::DMatrix;

@@ -11,22 +11,23 @@ use shrink_core::{Matrix, Result};
 pub const WIDEST: usize = 4096;
 
 /// The cells of a block, and the most parts whose sums are kept apart.
-const CELLS: usize = 48 << 10;
+const CELLS: usize = 96 << 10;
 const PARTS: usize = 64;
 
 pub fn fused(
     x: &Matrix,
     sample: Sample,
     (columns, coefficients): (&[usize], &DMatrix<f64>),
+    wanted: Option<&[usize]>,
     respond: &Respond,
 ) -> Result<(DMatrix<f64>, Vec<f64>)> {
-    let (n, size, count) = (sample.rows.len(), sample.columns(), coefficients.ncols());
+    let (n, count) = (sample.rows.len(), coefficients.ncols());
     let by_column = x.dense().is_some_and(|dense| dense.row_step == 1);
     // Where a block lies column after column, those in use go first, and the first product skips the rest.
-    let mut rest: Vec<usize> = (0..size).collect();
+    let mut rest = wanted.map_or_else(|| (0..sample.columns()).collect(), <[usize]>::to_vec);
     rest.retain(|j| columns.binary_search(j).is_err());
-    let all: Vec<usize> = if by_column { [columns, &rest].concat() } else { (0..size).collect() };
-    let mut factors = coefficients.clone();
+    let all: Vec<usize> = if by_column { [columns, &rest].concat() } else { (0..sample.columns()).collect() };
+    let (size, mut factors) = (all.len(), coefficients.clone());
     if !by_column {
         factors = DMatrix::zeros(size, count);
         columns.iter().enumerate().for_each(|(at, &j)| factors.set_row(j, &coefficients.row(at)));
@@ -53,7 +54,7 @@ pub fn fused(
         Ok((products, sums))
     };
     let parts: Vec<_> = ranges(0..n, blocks * height).collect();
-    let (mut products, mut sums) = (DMatrix::zeros(count, size), Vec::new());
+    let (mut products, mut sums) = (DMatrix::zeros(count, sample.columns()), Vec::new());
     for (own, own_sums) in
         parts.into_par_iter().map_init(Aligned::default, part).collect::<Result<Vec<_>>>()?
     {

@@ -61,6 +61,35 @@ pub(super) fn compare(suite: &mut Suite) -> Result<()> {
             check(suite, &format!("{name} bootstrap, {n} × {p}"), None, &net, bootstrap)?;
         }
     }
+    // Enough cells that a likelihood reads X on the device, rather than a copy of its own.
+    let large = Data::draw(suite, (4000, 2400), (90, 28));
+    families(suite, &large)?;
+    families(suite, &wide)
+}
+
+fn families(suite: &mut Suite, data: &Data) -> Result<()> {
+    let (n, p) = data.x.shape();
+    let spread = DMatrix::from_column_slice(n, 1, &data.y).variance().sqrt();
+    let made = |of: fn(f64, f64) -> f64| {
+        DMatrix::from_fn(n, 1, |i, _| of(data.y[i] / spread, (7.0 * i as f64).sin()))
+    };
+    for (name, family, y) in [
+        ("binomial", Family::Binomial, made(|y, noise| f64::from(y + noise > 0.0))),
+        ("Poisson", Family::Poisson, made(|y, noise| ((y + noise) / 2.0).exp().round())),
+        ("multinomial", Family::Multinomial, made(|y, noise| (y + noise + 1.0).round().clamp(0.0, 2.0))),
+        (
+            "two-response",
+            Family::Gaussian,
+            DMatrix::from_fn(n, 2, |i, k| data.y[i] + k as f64 * data.x[(i, 0)]),
+        ),
+    ] {
+        let problem = Problem::with_responses(&data.x, &y)?;
+        let net = ElasticNet::with_alpha(0.8)
+            .family(family)
+            .n_lambda(if suite.quick { 4 } else { 20 })
+            .lambda_min_ratio(0.05);
+        check(suite, &format!("{name} path, {n} × {p}"), None, &net, |net| net.fit(&problem))?;
+    }
     Ok(())
 }
 

@@ -172,7 +172,7 @@ impl Moments {
             .enumerate()
             .with_min_len(COLUMNS)
             .for_each(|(j, out)| {
-                pulp::Arch::new().dispatch(
+                crate::simd::widest(
                     #[inline(always)]
                     || {
                         for (part, (ratio, distance)) in present.iter().zip(&moved) {

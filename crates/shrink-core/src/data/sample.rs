@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::matrix::{Element, Matrix, Storage, Values};
+use crate::simd::prefetch;
 
 /// A shift and a scale for each predictor and, last, for the response.
 ///
@@ -128,11 +129,14 @@ impl Sample<'_> {
             return;
         };
         let height = self.rows.len();
-        pulp::Arch::new().dispatch(
+        crate::simd::widest(
             #[inline(always)]
             || {
                 if row_step != 1 && width.is_multiple_of(4) && last - first + 1 == columns.len() {
                     return self.gather_rows(values, row_step, first..last + 1, width, out);
+                }
+                if (row_step, width) == (1, 1) && self.rows[height - 1] - self.rows[0] + 1 == height {
+                    return self.gather_runs(values, column_step, columns, out);
                 }
                 for (strip, columns) in out.chunks_mut(height * width).zip(columns.chunks(width)) {
                     if let (8, Ok(eight)) = (width, <[usize; 8]>::try_from(columns)) {
@@ -161,6 +165,27 @@ impl Sample<'_> {
                 }
             },
         );
+    }
+
+    /// Plain columns of neighbouring rows of a column-major matrix.
+    #[inline(always)]
+    fn gather_runs<T: Element>(&self, values: &[T], column_step: usize, columns: &[usize], out: &mut [f64]) {
+        let rows = self.rows[0]..self.rows[0] + self.rows.len();
+        let run = |column: usize| &values[column * column_step..][rows.clone()];
+        for (at, (&column, out)) in columns.iter().zip(out.chunks_mut(rows.len())).enumerate() {
+            // The processor does not fetch ahead from one run to the next by itself.
+            let ahead = run(columns[(at + 2).min(columns.len() - 1)]);
+            let (scale, shift) = self.frame.terms(column);
+            let ((outs, last_out), (cells, last)) = (out.as_chunks_mut::<8>(), run(column).as_chunks::<8>());
+            for ((out, cells), ahead) in outs.iter_mut().zip(cells).zip(ahead.as_chunks::<8>().0) {
+                prefetch(ahead);
+                *out = std::array::from_fn(|i| cells[i].into() * scale - shift);
+            }
+            last_out.iter_mut().zip(last).for_each(|(out, &cell)| *out = cell.into() * scale - shift);
+            for (out, root) in out.iter_mut().zip(self.roots.map_or(&[][..], |roots| &roots[rows.clone()])) {
+                *out *= root;
+            }
+        }
     }
 
     /// Several columns at a time, so that each row of the strip takes one vector store.
@@ -192,10 +217,20 @@ impl Sample<'_> {
         let out = out.as_chunks_mut::<N>().0[..height].iter_mut();
         match self.roots.map(|roots| &roots[..last + 1]) {
             None if last - first + 1 == height => {
-                out.zip(first..last + 1).for_each(|(out, row)| *out = framed(row, 1.0))
+                for (out, row) in out.zip(first..last + 1) {
+                    *out = framed(row, 1.0);
+                }
             }
-            None => out.zip(self.rows).for_each(|(out, &row)| *out = framed(row, 1.0)),
-            Some(roots) => out.zip(self.rows).for_each(|(out, &row)| *out = framed(row, roots[row])),
+            None => {
+                for (out, &row) in out.zip(self.rows) {
+                    *out = framed(row, 1.0);
+                }
+            }
+            Some(roots) => {
+                for (out, &row) in out.zip(self.rows) {
+                    *out = framed(row, roots[row]);
+                }
+            }
         }
     }
 

@@ -70,7 +70,7 @@ fn add_dense(
             for (strip, sums) in
                 cells.as_chunks::<WIDTH>().0.chunks(trailing.len()).zip(sums.chunks_mut(WIDTH))
             {
-                let lanes = pulp::Arch::new().dispatch(
+                let lanes = crate::simd::widest(
                     #[inline(always)]
                     || {
                         let mut lanes = [[0.0; WIDTH]; 3];

@@ -48,7 +48,7 @@ impl Batch {
             "the coefficients of the path",
             8 * (self.solutions.cells() / self.len()) as u64 * remaining as u64,
         )?;
-        let anchored = !training.are_dependent(|term| term.lasso == 0.0);
+        let anchored = *training.anchored.get_or_init(|| !training.are_dependent(|term| term.lasso == 0.0));
         let model = |(i, linear): (usize, Linear)| Model {
             linear,
             family: training.engine.settings.family,

@@ -21,7 +21,7 @@ mod weak;
 mod working_set;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 
@@ -33,7 +33,7 @@ pub use self::ridge::Kernel;
 pub use self::row_list::RowList;
 pub use self::solutions::Solutions;
 pub use self::training::Training;
-use crate::backend::{self, Design, Work};
+use crate::backend::{self, Design, Frame, Sketch, Work};
 pub use crate::data::source::Data;
 use crate::family::Loss;
 use crate::pass::Pick;
@@ -73,6 +73,8 @@ pub struct Engine<'a> {
     uses_moments: bool,
     /// The threads of further passes over rows that are not in memory.
     readers: Mutex<Option<rayon::ThreadPool>>,
+    /// A coarse copy of wide data, and its frame.
+    sketch: OnceLock<Option<(Frame, Box<dyn Sketch>)>>,
     done: AtomicUsize,
     total: AtomicUsize,
 }
@@ -134,6 +136,7 @@ impl Engine<'_> {
                 budget,
                 uses_moments,
                 readers: Mutex::new(None),
+                sketch: OnceLock::new(),
                 done: AtomicUsize::new(0),
                 total: AtomicUsize::new(0),
             })

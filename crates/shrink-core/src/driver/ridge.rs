@@ -14,8 +14,10 @@ pub(super) fn suits(job: &Job) -> bool {
     // The spectrum also gives the fit of least norm outright, however the rows are weighted.
     let interpolates = job.lambdas.last() == Some(&0.0) && training.problem.is_some();
     let wide = training.gram.is_none() || interpolates;
+    let is_plain =
+        || job.lambdas.last() != Some(&0.0) && !(0..training.linear.len()).any(|j| training.is_forced(j));
     if job.alpha > 0.0
-        || !training.engine.is_least_squares()
+        || !(training.engine.is_least_squares() || is_plain())
         || !wide
         || job.gammas != [1.0]
         || training.is_bounded()
@@ -27,9 +29,12 @@ pub(super) fn suits(job: &Job) -> bool {
     // A spectrum would lose the columns whose penalty dwarfs that of the others.
     let even = shares().fold(0f64, |most, term| most.max(term.ridge))
         <= 1e8 * shares().fold(f64::INFINITY, |least, term| least.min(term.ridge));
+    // The kernel takes every column as a dense one, which conjugate gradients on a very sparse matrix do not.
+    let stored = training.engine.rows().map_or(0, |(problem, _)| problem.x().stored() as u64);
+    let pays = interpolates || n * n <= 4000 * stored * job.lambdas.len().min(20) as u64 / p as u64;
     let dense = training.engine.rows().is_ok_and(|(problem, _)| problem.x().dense().is_some());
     even && n <= p as u64
-        && (dense || n * n <= (1 << 36) / p as u64)
+        && (dense || (pays && n * n <= (1 << 36) / p as u64))
         && training.engine.budget.fits(64 * n * n)
 }
 
@@ -86,6 +91,9 @@ impl Kernel {
 
 /// Solves β_j = z_jᵀa / ridge_j with (K + l2 · I) a = P y, and repeats on what is left until it is certified.
 pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Result<()> {
+    if !job.training.engine.is_least_squares() {
+        return super::likelihood::ridge(job, visit);
+    }
     let (training, p) = (job.training, job.training.linear.len());
     let terms: Vec<Term> = (0..p).map(|j| training.term(j)).collect();
     let present = (0..p).filter(|&j| !terms[j].is_absent());

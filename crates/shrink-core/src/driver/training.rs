@@ -43,11 +43,15 @@ pub struct Training<'a> {
     pub(super) factors: Option<Vec<f64>>,
     /// The l1 at which the last penalised coefficient leaves zero.
     pub(super) l1_max: f64,
+    /// The least share of l1 that a penalised coefficient has.
+    pub(super) least_lasso: f64,
     /// The least denominator of `kkt`.
     pub(super) kkt_floor: f64,
     /// An estimate of the least eigenvalue of `gram`.
     pub(super) flatness: OnceLock<f64>,
+    /// Whether the predictors depend on each other, and whether the unpenalised ones do not.
     pub(super) deficient: OnceLock<bool>,
+    pub(super) anchored: OnceLock<bool>,
     /// Set if the triangle has shown the predictors to be independent, whatever the Gram matrix says.
     pub(super) independent: OnceLock<()>,
     /// The T of [Z y] = QT, once it has been needed.
@@ -146,9 +150,11 @@ impl<'a> Training<'a> {
             gram: None,
             factors: None,
             l1_max: 0.0,
+            least_lasso: 0.0,
             kkt_floor: 0.0,
             flatness: OnceLock::new(),
             deficient: OnceLock::new(),
+            anchored: OnceLock::new(),
             independent: OnceLock::new(),
             triangle: OnceLock::new(),
             start: None,
@@ -225,7 +231,10 @@ impl<'a> Training<'a> {
         let penalised = (0..p)
             .map(|j| (size(self.term(j), gradient[j]), self.term(j).lasso))
             .filter(|&(_, lasso)| lasso > 0.0);
-        self.l1_max = penalised.fold(0.0, |most, (gradient, lasso)| most.max(gradient / lasso));
+        let extremes = |(most, least): (f64, f64), (gradient, lasso): (f64, f64)| {
+            (most.max(gradient / lasso), least.min(lasso))
+        };
+        (self.l1_max, self.least_lasso) = penalised.fold((0.0, f64::INFINITY), extremes);
         if self.l1_max > 0.0 {
             self.kkt_floor = 1e-4 * steepest(gradient);
         }

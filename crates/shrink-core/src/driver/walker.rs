@@ -55,7 +55,7 @@ fn walk_in_step(engine: &Engine, jobs: &[(usize, Job)], leading: bool, visit: &V
             .map(|((walker, targets), proposed)| walker.solve(targets, proposed))
             .collect::<Result<_>>()?;
 
-        let each = walkers.iter().zip(&targets).zip(&points);
+        let each = walkers.par_iter().zip(&targets).zip(&points);
         let mut checks: Vec<Option<Check>> = each
             .map(|((walker, targets), points)| {
                 Check::new(walker.job.training, targets, points, &walker.set.predictors)

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Training;
 use crate::Result;
-use crate::backend::{ColumnReader, Columns, Residual};
+use crate::backend::{ColumnReader, Columns};
 use crate::data::matrix::Storage;
 use crate::linalg::column;
 use crate::solve::columns::Column;
@@ -39,6 +39,13 @@ impl WorkingSet {
         })
     }
 
+    /// A copy of every column.
+    pub fn of_all(training: &Training) -> Result<Self> {
+        let mut set = Self::empty(training)?;
+        set.extend(training, &(0..training.linear.len()).collect::<Vec<_>>(), 1)?;
+        Ok(set)
+    }
+
     /// Copies in the ascending predictors `new`. `sharing` working sets share the memory budget.
     pub fn extend(&mut self, training: &Training, new: &[usize], sharing: usize) -> Result<()> {
         let (x, sample) = (training.problem()?.x(), training.sample()?);
@@ -59,13 +66,14 @@ impl WorkingSet {
                 if let Some(values) = (!reader.is_sparse(j)).then(|| dense.next()).flatten() {
                     return Column { positions: None, values: values.into(), centre: 0.0 };
                 }
-                let scale = (training.norm[j] * training.weight.sqrt()).recip();
+                let inverse = if training.norm[j] > 0.0 { training.norm[j].recip() } else { 0.0 };
+                let scale = inverse / training.weight.sqrt();
                 let (mut positions, mut values) = (Vec::new(), Vec::new());
                 reader.visit(j, |k, value| {
                     positions.push(k as u32);
                     values.push(value * scale);
                 });
-                let centre = training.centre[j] / training.norm[j];
+                let centre = training.centre[j] * inverse;
                 Column { positions: Some(positions.into()), values: values[..].into(), centre }
             };
             Ok(new.iter().map(copy_one).collect())
@@ -83,19 +91,16 @@ impl WorkingSet {
 
     /// The gradients Zᵀr and the residuals r = y − Zβ, for each column of `beta`.
     pub fn gradients(&self, beta: &DMatrix<f64>) -> (DMatrix<f64>, DMatrix<f64>) {
-        let models: Vec<usize> = (0..beta.ncols()).collect();
-        let few = |models: &[usize]| {
-            let residual = |&i: &usize| self.columns.subtract(&self.response, column(beta, i));
-            let residuals: Vec<Residual> = models.iter().map(residual).collect();
-            let gradients = self.columns.correlate(&residuals);
-            (
-                gradients.concat(),
-                residuals.into_iter().flat_map(|residual| residual.into_values(&self.columns)).collect(),
-            )
-        };
-        let (gradients, residuals): (Vec<Vec<f64>>, Vec<Vec<f64>>) = models.par_chunks(4).map(few).unzip();
-        let matrix =
-            |rows: usize, parts: Vec<Vec<f64>>| DMatrix::from_vec(rows, beta.ncols(), parts.concat());
-        (matrix(beta.nrows(), gradients), matrix(self.response.len(), residuals))
+        let (size, count) = beta.shape();
+        let mut residuals = self.columns.times(&(0..count).map(|i| column(beta, i)).collect::<Vec<_>>());
+        for residuals in residuals.chunks_mut(self.response.len()) {
+            residuals.iter_mut().zip(&self.response).for_each(|(fitted, y)| *fitted = y - *fitted);
+        }
+        let gradients = DMatrix::from_vec(
+            size + 1,
+            count,
+            self.columns.products_with(&(0..size).collect::<Vec<_>>(), &residuals),
+        );
+        (gradients.remove_row(size), DMatrix::from_vec(self.response.len(), count, residuals))
     }
 }

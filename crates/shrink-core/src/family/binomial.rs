@@ -30,16 +30,23 @@ impl Loss for Binomial {
     }
 
     fn evaluate(&self, Rows { y, links, losses, spreads }: Rows) {
-        pulp::Arch::new().dispatch(
+        crate::simd::widest(
             #[inline(always)]
             || {
-                for (((link, &y), loss), variance) in links.iter_mut().zip(y).zip(losses).zip(spreads) {
+                // Short loops let the processor overlap the long chains of neighbouring rows.
+                for (odds, link) in spreads.iter_mut().zip(&*links) {
+                    *odds = exp(-link.abs());
+                }
+                for (loss, &odds) in losses.iter_mut().zip(&*spreads) {
+                    *loss = ln_1p(odds);
+                }
+                for (((link, &y), loss), spread) in links.iter_mut().zip(y).zip(losses).zip(spreads) {
                     // Seen from the likelier class, nothing cancels.
-                    let (odds, is_event) = (exp(-link.abs()), *link >= 0.0);
+                    let (odds, is_event) = (*spread, *link >= 0.0);
                     let (likelier, other) = (1.0 / (1.0 + odds), if is_event { 1.0 - y } else { y });
                     let excess = other - odds * likelier;
-                    *loss = ln_1p(odds) + other * link.abs();
-                    *variance = odds * likelier * likelier;
+                    *loss += other * link.abs();
+                    *spread = odds * likelier * likelier;
                     *link = if is_event { -excess } else { excess };
                 }
             },

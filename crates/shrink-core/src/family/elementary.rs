@@ -8,13 +8,21 @@ const LN_2: [f64; 2] = [0.693_145_751_953_125, 1.428_606_820_309_417_3e-6];
 /// Adding this rounds to a whole number, which then stands in the low bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 
+/// Σ terms[i] · xⁱ by Estrin's scheme, whose chains are short.
+#[inline(always)]
+fn polynomial(terms: &[f64; 12], x: f64) -> f64 {
+    let square = x * x;
+    let four = |i: usize| (terms[i] + terms[i + 1] * x) + (terms[i + 2] + terms[i + 3] * x) * square;
+    four(0) + (four(4) + four(8) * (square * square)) * (square * square)
+}
+
 /// eˣ = 2ᵏ · eʳ with |r| ≤ ½ ln 2, by the Taylor series of eʳ. It stays above 1e-304, and is ∞ from x = 709.5.
 #[inline(always)]
 pub fn exp(x: f64) -> f64 {
-    const TERMS: [f64; 14] = {
-        let (mut terms, mut i) = ([1.0; 14], 1);
+    const TERMS: [f64; 12] = {
+        let (mut terms, mut i) = ([0.5; 12], 1);
         while i < terms.len() {
-            terms[i] = terms[i - 1] / i as f64;
+            terms[i] = terms[i - 1] / (i + 2) as f64;
             i += 1;
         }
         terms
@@ -24,15 +32,15 @@ pub fn exp(x: f64) -> f64 {
     let rounded = x * LOG2_E + ROUNDER;
     let k = rounded - ROUNDER;
     let r = x - k * LN_2[0] - k * LN_2[1];
-    let series = TERMS[2..].rchunks(2).fold(0.0, |sum, pair| sum * (r * r) + (pair[0] + pair[1] * r));
+    let series = polynomial(&TERMS, r);
     (1.0 + (r + r * r * series)) * f64::from_bits(rounded.to_bits().wrapping_add(1023) << 52)
 }
 
 /// ln(1 + x) for x ≥ 0. With 1 + x = 2ᵏ · m and m near 1, ln m = 2 artanh((m − 1)/(m + 1)).
 #[inline(always)]
 pub fn ln_1p(x: f64) -> f64 {
-    const TERMS: [f64; 10] = {
-        let (mut terms, mut i) = ([0.0; 10], 0);
+    const TERMS: [f64; 12] = {
+        let (mut terms, mut i) = ([0.0; 12], 0);
         while i < terms.len() {
             terms[i] = 1.0 / (2 * i + 3) as f64;
             i += 1;
@@ -44,8 +52,7 @@ pub fn ln_1p(x: f64) -> f64 {
     let power = f64::from_bits(exponent << 52);
     let z = (x + (1.0 - power)) / (x + (1.0 + power));
     let square = z * z;
-    let series =
-        TERMS.rchunks(2).fold(0.0, |sum, pair| sum * (square * square) + (pair[0] + pair[1] * square));
+    let series = polynomial(&TERMS, square);
     k * LN_2[0] + (2.0 * z + (2.0 * z * square * series + k * LN_2[1]))
 }
 

@@ -31,7 +31,7 @@ impl Loss for Multinomial {
 
     fn evaluate(&self, Rows { y, links, losses, spreads }: Rows) {
         let n = y.len();
-        pulp::Arch::new().dispatch(
+        crate::simd::widest(
             #[inline(always)]
             || {
                 let mut top = vec![f64::NEG_INFINITY; n];
@@ -40,16 +40,22 @@ impl Loss for Multinomial {
                         .zip(links)
                         .for_each(|(top, &link)| *top = if link > *top { link } else { *top });
                 }
+                losses.copy_from_slice(&top);
                 // With e_k = e^(η_k − top), the sum of all but the row's own class gives 1 − μ_y without cancelling.
                 let (mut others, mut own) = (vec![0.0; n], vec![0.0; n]);
                 for ((links, powers), class) in links.chunks(n).zip(spreads.chunks_mut(n)).zip(0u32..) {
-                    let (powers, top, class) = (&mut powers[..n], &top[..n], f64::from(class));
-                    for (i, (&link, loss)) in links[..n].iter().zip(&mut losses[..n]).enumerate() {
-                        powers[i] = exp(link - top[i]);
-                        let is_own = y[i] == class;
-                        others[i] += if is_own { 0.0 } else { powers[i] };
-                        own[i] = if is_own { powers[i] } else { own[i] };
-                        *loss = if is_own { top[i] - link } else { *loss };
+                    for ((power, link), top) in powers.iter_mut().zip(links).zip(&top) {
+                        *power = exp(link - top);
+                    }
+                    let is_own = || y.iter().map(move |&y| y == f64::from(class));
+                    for (((others, own), &power), is_own) in
+                        others.iter_mut().zip(&mut own).zip(&*powers).zip(is_own())
+                    {
+                        *others += if is_own { 0.0 } else { power };
+                        *own += if is_own { power } else { 0.0 };
+                    }
+                    for ((loss, &link), is_own) in losses.iter_mut().zip(links).zip(is_own()) {
+                        *loss -= if is_own { link } else { 0.0 };
                     }
                 }
                 for ((loss, own), others) in losses.iter_mut().zip(&mut own).zip(&others) {
@@ -61,7 +67,8 @@ impl Loss for Multinomial {
                         links.iter_mut().zip(means).zip(&own).zip(&others).zip(y)
                     {
                         *mean *= share;
-                        *link = if y == f64::from(class) { others * share } else { -*mean };
+                        let (if_own, otherwise) = (others * share, -*mean);
+                        *link = if y == f64::from(class) { if_own } else { otherwise };
                     }
                 }
             },

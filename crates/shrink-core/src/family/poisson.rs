@@ -27,7 +27,7 @@ impl Loss for Poisson {
     }
 
     fn evaluate(&self, Rows { y, links, losses, spreads }: Rows) {
-        pulp::Arch::new().dispatch(
+        crate::simd::widest(
             #[inline(always)]
             || {
                 for (((link, &y), loss), mean) in links.iter_mut().zip(y).zip(losses).zip(spreads) {

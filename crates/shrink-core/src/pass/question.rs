@@ -127,7 +127,7 @@ impl Question {
         };
         match &self.sum {
             Sum::Products => {
-                Ok(design.round_trip(sample, columns, factors, &|_, _| Ok(Vec::new()))?.0 / weight)
+                Ok(design.round_trip(sample, columns, factors, None, &|_, _| Ok(Vec::new()))?.0 / weight)
             }
             Sum::Losses => {
                 let mut sums = DMatrix::zeros(2, count);

@@ -1,7 +1,8 @@
 //! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
 
+use super::curvature::Factored;
 use super::newton::inner;
-use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_each, dots};
+use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_block};
 use crate::vectorized;
 
 /// One standardized column z = values − centre · e, where e is the unit vector along √w.
@@ -25,28 +26,29 @@ pub struct Columns {
 }
 
 /// A combination of [`Columns`], standing for the vector `values` − `centre` · e.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug)]
 pub struct Residual {
-    values: Vec<f64>,
+    pub(super) values: Aligned,
     centre: f64,
 }
 
 impl Residual {
     /// The zero vector for these columns.
     pub fn zero(columns: &Columns) -> Self {
-        Self { values: vec![0.0; columns.ones.len()], centre: 0.0 }
+        Self::zeros(columns.ones.len())
     }
 
-    pub(crate) fn clear(&mut self, columns: &Columns) {
-        self.values.clear();
-        self.values.resize(columns.ones.len(), 0.0);
-        self.centre = 0.0;
+    pub(super) fn zeros(length: usize) -> Self {
+        Self { values: Aligned::zeros(length), centre: 0.0 }
     }
 
-    /// The vector itself.
-    pub(crate) fn into_values(mut self, columns: &Columns) -> Vec<f64> {
-        self.values.iter_mut().zip(&columns.ones).for_each(|(value, one)| *value -= self.centre * one);
-        self.values
+    /// Adds two lists, one residual to another.
+    pub(super) fn join(mut sums: Vec<Self>, more: Vec<Self>) -> Vec<Self> {
+        for (sum, more) in sums.iter_mut().zip(more) {
+            sum.values.iter_mut().zip(&*more.values).for_each(|(sum, more)| *sum += more);
+            sum.centre += more.centre;
+        }
+        sums
     }
 }
 
@@ -115,104 +117,126 @@ impl Columns {
         residual.centre += factor * self.columns[j].centre;
     }
 
-    /// Zβ.
-    pub(crate) fn combine(&self, beta: &[f64]) -> Vec<f64> {
-        let negated: Vec<f64> = beta.iter().map(|beta| -beta).collect();
-        self.subtract(&vec![0.0; self.ones.len()], &negated).into_values(self)
+    /// Zβ for each of `betas`, one after another.
+    pub(crate) fn times(&self, betas: &[&[f64]]) -> Vec<f64> {
+        let used: Vec<usize> =
+            (0..self.columns.len()).filter(|&j| betas.iter().any(|beta| beta[j] != 0.0)).collect();
+        let values: Vec<Vec<f64>> =
+            betas.iter().map(|beta| used.iter().map(|&j| beta[j]).collect()).collect();
+        let mut out = Vec::with_capacity(betas.len() * self.ones.len());
+        for sum in
+            (self as &dyn Factored).combine_all(&used, &values.iter().map(Vec::as_slice).collect::<Vec<_>>())
+        {
+            out.extend(sum.values.iter().zip(&self.ones).map(|(value, one)| value - sum.centre * one));
+        }
+        out
     }
 
-    /// Appends Zᵀ · vector and then e · vector to `out`, for a vector that need not be centred.
-    pub(crate) fn extend_with_products(&self, vector: &[f64], out: &mut Vec<f64>) {
-        let residual = Residual { values: vector.to_vec(), centre: inner(vector, &self.ones) };
-        out.extend(self.correlate(std::slice::from_ref(&residual)).concat());
-        out.push(residual.centre);
+    /// Z[:, which]ᵀ · vector and then e · vector, for each of some vectors that need not be centred.
+    pub(crate) fn products_with(&self, which: &[usize], vectors: &[f64]) -> Vec<f64> {
+        let residual = |vector: &[f64]| Residual { values: vector.into(), centre: inner(vector, &self.ones) };
+        let residuals: Vec<Residual> = vectors.chunks(self.ones.len()).map(residual).collect();
+        let mut products = (self as &dyn Factored).correlate_all(which, &residuals);
+        products.iter_mut().zip(&residuals).for_each(|(products, residual)| products.push(residual.centre));
+        products.concat()
     }
 
-    /// out[i] = z_{which[i]} · residual.
-    #[inline(always)]
-    pub(crate) fn dot_each<S: Simd>(&self, simd: S, which: &[usize], residual: &Residual, out: &mut [f64]) {
-        if !self.sparse {
-            return dot_each(simd, |i| &self.columns[which[i]].values, &residual.values, out);
-        }
-        for (out, &j) in out.iter_mut().zip(which) {
-            *out = self.dot(simd, j, residual);
+    /// What a stored value costs, beside a dense one.
+    pub(super) fn cost(&self) -> usize {
+        if self.sparse { 6 } else { 1 }
+    }
+}
+
+/// out += Σ factors[i] · column(i).values.
+#[inline(always)]
+pub(super) fn add_columns<'a, S: Simd>(
+    simd: S,
+    sparse: bool,
+    column: impl Fn(usize) -> &'a Column,
+    factors: &[f64],
+    out: &mut [f64],
+) {
+    if !sparse {
+        return add_each(simd, |i| &column(i).values, factors, out);
+    }
+    for (i, &factor) in factors.iter().enumerate() {
+        column(i).add(simd, factor, out);
+    }
+}
+
+/// column(i).values · vector(c) as a list for each c, given how many there are of each.
+#[inline(always)]
+pub(super) fn dot_columns<'a, S: Simd>(
+    simd: S,
+    sparse: bool,
+    (count, column): (usize, impl Fn(usize) -> &'a Column),
+    (vectors, vector): (usize, impl Fn(usize) -> &'a [f64]),
+) -> Vec<Vec<f64>> {
+    if !sparse {
+        return dot_block(simd, (count, |i| &column(i).values), (vectors, vector));
+    }
+    let mut out = vec![vec![0.0; count]; vectors];
+    for (c, out) in out.iter_mut().enumerate() {
+        for (i, out) in out.iter_mut().enumerate() {
+            *out = column(i).dot(simd, vector(c));
         }
     }
+    out
+}
 
-    /// residual += Σ factors[i] · z_{which[i]}.
-    #[inline(always)]
-    pub(crate) fn add_each<S: Simd>(
-        &self,
-        simd: S,
-        which: &[usize],
-        factors: &[f64],
-        residual: &mut Residual,
-    ) {
-        if !self.sparse {
-            return add_each(simd, |i| &self.columns[which[i]].values, factors, &mut residual.values);
-        }
-        for (&factor, &j) in factors.iter().zip(which) {
-            self.add(simd, j, factor, residual);
-        }
+impl Factored for Columns {
+    fn height(&self) -> usize {
+        self.ones.len()
     }
 
-    /// y − Zβ, for a y that is centred if the columns are.
-    pub(crate) fn subtract(&self, y: &[f64], beta: &[f64]) -> Residual {
-        let columns = self;
-        vectorized!(|simd, columns: &'a Columns, y: &'a [f64], beta: &'a [f64]| -> Residual {
-            let (support, factors): (Vec<usize>, Vec<f64>) =
-                beta.iter().enumerate().filter(|(_, beta)| **beta != 0.0).map(|(j, beta)| (j, -beta)).unzip();
-            let mut residual = Residual { values: y.to_vec(), centre: 0.0 };
-            columns.add_each(simd, &support, &factors, &mut residual);
-            residual
+    fn stored(&self, which: &[usize]) -> (usize, usize) {
+        let count = |&j: &usize| self.columns[j].values.len();
+        (if self.sparse { which.iter().map(count).sum() } else { which.len() * self.height() }, self.cost())
+    }
+
+    fn combine(&self, which: &[usize], values: &[&[f64]]) -> Vec<Residual> {
+        let set = self;
+        vectorized!(|simd, set: &'a Columns, which: &'a [usize], values: &'a [&'a [f64]]| -> Vec<Residual> {
+            let mut sums: Vec<Residual> = values.iter().map(|_| Residual::zero(set)).collect();
+            // A few columns at a time, which stay in the cache from one sum to the next.
+            let step = if set.sparse || values.len() == 1 { which.len().max(1) } else { 4 };
+            for (few, top) in which.chunks(step).zip((0..).step_by(step)) {
+                for (sum, values) in sums.iter_mut().zip(values) {
+                    let (column, factors) = (|i: usize| &set.columns[few[i]], &values[top..top + few.len()]);
+                    add_columns(simd, set.sparse, column, factors, &mut sum.values);
+                    if set.sparse {
+                        sum.centre += factors
+                            .iter()
+                            .enumerate()
+                            .map(|(i, factor)| factor * column(i).centre)
+                            .sum::<f64>();
+                    }
+                }
+            }
+            sums
         })
     }
 
-    /// Zᵀ · residual for each residual.
-    pub(crate) fn correlate(&self, residuals: &[Residual]) -> Vec<Vec<f64>> {
-        let columns = self;
-        vectorized!(|simd, columns: &'a Columns, residuals: &'a [Residual]| -> Vec<Vec<f64>> {
-            let all: Vec<usize> = (0..columns.columns.len()).collect();
-            let mut out = vec![vec![0.0; all.len()]; residuals.len()];
-            if columns.sparse || residuals.len() == 1 {
-                for (out, residual) in out.iter_mut().zip(residuals) {
-                    columns.dot_each(simd, &all, residual, out);
-                }
-            } else {
-                columns.dense_block(simd, &all, |c| &residuals[c].values, &mut out);
-            }
-            out
-        })
-    }
-
-    /// out[c][i] = z_{which[i]} · vector(c) for dense columns, as far as out[c] is long.
-    ///
-    /// Four columns meet two vectors at a time, so that each value loaded serves several products.
-    #[inline(always)]
-    pub(crate) fn dense_block<'a, S: Simd>(
-        &self,
-        simd: S,
-        which: &[usize],
-        vector: impl Fn(usize) -> &'a [f64],
-        out: &mut [Vec<f64>],
-    ) {
-        // A tile that overhangs the end repeats the last column, and its extra results are dropped.
-        let column = |at: usize| &*self.columns[which[at.min(which.len() - 1)]].values;
-        let count = out.len();
-        let vector = |c: usize| vector(c.min(count - 1));
-        for i in (0..which.len()).step_by(4) {
-            let columns = [column(i), column(i + 1), column(i + 2), column(i + 3)];
-            for (out, c) in out.chunks_mut(2).zip((0..).step_by(2)) {
-                let products = dots(simd, [vector(c), vector(c + 1)], columns, self.ones.len());
-                for (out, products) in out.iter_mut().zip(products) {
-                    out.iter_mut().skip(i).zip(products).for_each(|(out, product)| *out = product);
-                }
-            }
+    fn correlate(&self, which: &[usize], vectors: &[Residual]) -> Vec<Vec<f64>> {
+        let set = self;
+        let mut products = vectorized!(|simd,
+                                        set: &'a Columns,
+                                        which: &'a [usize],
+                                        vectors: &'a [Residual]|
+         -> Vec<Vec<f64>> {
+            dot_columns(
+                simd,
+                set.sparse,
+                (which.len(), |i| &set.columns[which[i]]),
+                (vectors.len(), |c| &vectors[c].values),
+            )
+        });
+        for (products, vector) in products.iter_mut().zip(vectors).filter(|_| self.sparse) {
+            products
+                .iter_mut()
+                .zip(which)
+                .for_each(|(product, &j)| *product -= self.columns[j].centre * vector.centre);
         }
-    }
-
-    /// The number of values stored in the columns `which`.
-    pub(crate) fn stored(&self, which: &[usize]) -> usize {
-        which.iter().map(|&j| self.columns[j].values.len()).sum()
+        products
     }
 }

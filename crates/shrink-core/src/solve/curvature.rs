@@ -1,103 +1,195 @@
 //! Products with G, in any of its forms.
 
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+use rayon::prelude::*;
+
 use super::columns::Residual;
 use crate::backend::Curvature;
-use crate::simd::{Simd, add_each, dot_each};
+use crate::linalg::{column, ranges};
+use crate::simd::{add_each, dot_block, dot_each};
 use crate::vectorized;
 
-/// Room that products reuse, so that the solver's loops allocate nothing.
-#[derive(Debug, Default)]
-pub(crate) struct Workspace {
-    dense: Vec<f64>,
-    residual: Residual,
-    vectors: Vec<Vec<f64>>,
+/// Room that products with a Gram matrix reuse, so that the loops of small problems allocate nothing.
+pub(crate) type Workspace = Vec<f64>;
+
+/// G = ZᵀHZ, held as the columns of Z.
+pub(crate) trait Factored: Sync {
+    /// The length of a column.
+    fn height(&self) -> usize;
+
+    /// The number of values stored in some columns, and what each costs beside a dense one.
+    fn stored(&self, which: &[usize]) -> (usize, usize);
+
+    /// Z[:, which] times each list of `values`.
+    fn combine(&self, which: &[usize], values: &[&[f64]]) -> Vec<Residual>;
+
+    /// vector ← H · vector.
+    fn weigh(&self, _vector: &mut Residual) {}
+
+    /// Z[:, which]ᵀ times each vector.
+    fn correlate(&self, which: &[usize], vectors: &[Residual]) -> Vec<Vec<f64>>;
 }
 
-impl Curvature<'_> {
+impl dyn Factored + '_ {
+    /// [`combine`](Factored::combine) on all threads.
+    pub fn combine_all(&self, which: &[usize], values: &[&[f64]]) -> Vec<Residual> {
+        let (stored, cost) = self.stored(which);
+        let part = |range: Range<usize>| {
+            self.combine(
+                &which[range.clone()],
+                &values.iter().map(|values| &values[range.clone()]).collect::<Vec<_>>(),
+            )
+        };
+        // Each part has vectors of its own, which must be added up.
+        let work = (stored * cost * values.len().div_ceil(3)).min((stored * cost / self.height()) << 14);
+        in_parts(which.len(), work, part).into_iter().reduce(Residual::join).unwrap_or_default()
+    }
+
+    /// [`correlate`](Factored::correlate) on all threads.
+    pub fn correlate_all(&self, which: &[usize], vectors: &[Residual]) -> Vec<Vec<f64>> {
+        let (stored, cost) = self.stored(which);
+        joined(in_parts(which.len(), stored * cost * vectors.len().div_ceil(3), |range| {
+            self.correlate(&which[range], vectors)
+        }))
+    }
+
+    fn multiply(&self, (rows, columns): (&[usize], &[usize]), values: &[&[f64]]) -> Vec<Vec<f64>> {
+        let mut vectors = self.combine_all(columns, values);
+        vectors.iter_mut().for_each(|vector| self.weigh(vector));
+        self.correlate_all(rows, &vectors)
+    }
+}
+
+/// Runs `part` on ranges of 0..length, as many as so many multiplications are worth.
+fn in_parts<T: Send>(length: usize, work: usize, part: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+    match (1 << (work >> 18).clamp(1, 8).ilog2()).min(length) {
+        0 | 1 => vec![part(0..length)],
+        parts => {
+            ranges(0..length, length.div_ceil(parts)).collect::<Vec<_>>().into_par_iter().map(&part).collect()
+        }
+    }
+}
+
+fn joined(parts: Vec<Vec<Vec<f64>>>) -> Vec<Vec<f64>> {
+    let append = |mut all: Vec<Vec<f64>>, more: Vec<Vec<f64>>| {
+        all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+        all
+    };
+    parts.into_iter().reduce(append).unwrap_or_default()
+}
+
+/// The two kinds of [`Curvature`].
+pub(crate) enum Form<'a> {
+    Gram(&'a DMatrix<f64>),
+    Factored(&'a dyn Factored),
+}
+
+impl<'a> Curvature<'a> {
+    pub(crate) fn form(self) -> Form<'a> {
+        match self {
+            Self::Gram(gram) => Form::Gram(gram),
+            Self::Columns(columns) => Form::Factored(columns),
+            Self::Weighted(weighted) => Form::Factored(weighted),
+        }
+    }
+
     /// out = G[rows, columns] · values.
     pub(crate) fn multiply(
         self,
         (rows, columns): (&[usize], &[usize]),
         values: &[f64],
         out: &mut Vec<f64>,
-        room: &mut Workspace,
+        dense: &mut Workspace,
     ) {
         out.clear();
         out.resize(rows.len(), 0.0);
-        if rows.is_empty() || columns.is_empty() {
-            return;
-        }
-        let curvature = self;
+        let gram = match self.form() {
+            _ if rows.is_empty() || columns.is_empty() => return,
+            Form::Factored(factored) => {
+                return out.copy_from_slice(&factored.multiply((rows, columns), &[values])[0]);
+            }
+            Form::Gram(gram) => gram,
+        };
+        dense.clear();
+        dense.resize(gram.nrows(), 0.0);
         vectorized!(|simd,
-                     curvature: Curvature<'a>,
+                     gram: &'a DMatrix<f64>,
                      rows: &'a [usize],
                      columns: &'a [usize],
                      values: &'a [f64],
-                     out: &'a mut Vec<f64>,
-                     room: &'a mut Workspace|
+                     out: &'a mut [f64],
+                     dense: &'a mut [f64]|
          -> () {
-            match curvature {
-                Curvature::Gram(gram) => {
-                    let size = gram.nrows();
-                    let column = |j: usize| &gram.as_slice()[j * size..][..size];
-                    let dense = &mut room.dense;
-                    dense.clear();
-                    dense.resize(size, 0.0);
-                    // G is symmetric, so read whichever set of its columns is smaller.
-                    if rows.len() < columns.len() {
-                        columns.iter().zip(values).for_each(|(&j, &value)| dense[j] = value);
-                        dot_each(simd, |i| column(rows[i]), dense, out);
-                    } else {
-                        add_each(simd, |i| column(columns[i]), values, dense);
-                        out.iter_mut().zip(rows).for_each(|(out, &i)| *out = dense[i]);
-                    }
-                }
-                Curvature::Columns(data) => {
-                    room.residual.clear(data);
-                    data.add_each(simd, columns, values, &mut room.residual);
-                    data.dot_each(simd, rows, &room.residual, out);
-                }
-                Curvature::Weighted(weighted) => {
-                    room.vectors.resize(room.vectors.len().max(1), Vec::new());
-                    weighted.combine(simd, columns, values, [&mut room.vectors[0], &mut room.dense]);
-                    weighted.dot_each(simd, rows, &room.vectors[..1], std::slice::from_mut(out));
-                }
+            // G is symmetric, so read whichever set of its columns is smaller.
+            if rows.len() < columns.len() {
+                columns.iter().zip(values).for_each(|(&j, &value)| dense[j] = value);
+                dot_each(simd, |i| column(gram, rows[i]), dense, out);
+            } else {
+                add_each(simd, |i| column(gram, columns[i]), values, dense);
+                out.iter_mut().zip(rows).for_each(|(out, &i)| *out = dense[i]);
             }
         })
     }
 
-    /// Fills out[c] with G[rows, columns[c]], as far down as out[c] is long.
-    #[inline(always)]
-    pub(crate) fn block<S: Simd>(
+    /// G[rows, columns] · values, for several columns of values.
+    pub(crate) fn multiply_many(
         self,
-        simd: S,
         (rows, columns): (&[usize], &[usize]),
-        out: &mut [Vec<f64>],
-        room: &mut Workspace,
-    ) {
-        match self {
-            Curvature::Gram(gram) => {
+        values: &DMatrix<f64>,
+    ) -> DMatrix<f64> {
+        let count = values.ncols();
+        let products = match self.form() {
+            Form::Factored(factored) => {
+                factored.multiply((rows, columns), &(0..count).map(|c| column(values, c)).collect::<Vec<_>>())
+            }
+            Form::Gram(gram) => {
+                // G is symmetric, so a row's products are those of its column with the values spread out.
+                let mut spread = DMatrix::zeros(gram.nrows(), count);
+                columns.iter().enumerate().for_each(|(at, &j)| spread.set_row(j, &values.row(at)));
+                joined(in_parts(rows.len(), rows.len() * spread.len() / 2, |range| {
+                    let (rows, spread) = (&rows[range], &spread);
+                    vectorized!(|simd,
+                                 gram: &'a DMatrix<f64>,
+                                 rows: &'a [usize],
+                                 spread: &'a DMatrix<f64>|
+                     -> Vec<Vec<f64>> {
+                        dot_block(
+                            simd,
+                            (rows.len(), |i| column(gram, rows[i])),
+                            (spread.ncols(), |c| column(spread, c)),
+                        )
+                    })
+                }))
+            }
+        };
+        DMatrix::from_vec(rows.len(), count, products.concat())
+    }
+
+    /// G[rows, rows].
+    pub(crate) fn square(self, rows: &[usize]) -> DMatrix<f64> {
+        let mut columns = vec![vec![0.0; rows.len()]; rows.len()];
+        rows.chunks(16).zip(columns.chunks_mut(16)).for_each(|(some, out)| self.block((rows, some), out));
+        DMatrix::from_vec(rows.len(), rows.len(), columns.concat())
+    }
+
+    /// Fills out[c] with G[rows, columns[c]], as far down as out[c] is long.
+    pub(crate) fn block(self, (rows, columns): (&[usize], &[usize]), out: &mut [Vec<f64>]) {
+        match self.form() {
+            Form::Gram(gram) => {
                 for (out, &j) in out.iter_mut().zip(columns) {
-                    let column = &gram.as_slice()[j * gram.nrows()..][..gram.nrows()];
+                    let column = column(gram, j);
                     out.iter_mut().zip(rows).for_each(|(out, &i)| *out = column[i]);
                 }
             }
-            Curvature::Columns(data) if data.sparse => {
-                for (out, &j) in out.iter_mut().zip(columns) {
-                    room.residual.clear(data);
-                    data.add(simd, j, 1.0, &mut room.residual);
-                    data.dot_each(simd, rows, &room.residual, out);
+            Form::Factored(factored) => {
+                let mut vectors: Vec<Residual> =
+                    columns.iter().flat_map(|&j| factored.combine(&[j], &[&[1.0]])).collect();
+                vectors.iter_mut().for_each(|vector| factored.weigh(vector));
+                for (out, products) in out.iter_mut().zip(factored.correlate_all(rows, &vectors)) {
+                    out.iter_mut().zip(products).for_each(|(out, product)| *out = product);
                 }
-            }
-            Curvature::Columns(data) => {
-                data.dense_block(simd, rows, |c| &data.columns[columns[c]].values, out)
-            }
-            Curvature::Weighted(weighted) => {
-                room.vectors.resize(room.vectors.len().max(columns.len()), Vec::new());
-                for (vector, &c) in room.vectors.iter_mut().zip(columns) {
-                    weighted.combine(simd, &[c], &[1.0], [vector, &mut room.dense]);
-                }
-                weighted.dot_each(simd, rows, &room.vectors[..columns.len()], out);
             }
         }
     }

@@ -1,8 +1,7 @@
 //! A Cholesky factor that gains and loses columns as the support changes.
 
-use super::curvature::Workspace;
 use crate::backend::Curvature;
-use crate::simd::{Simd, add_scaled, dot, dots};
+use crate::simd::{Aligned, Simd, add_scaled, dot, dots};
 use crate::vectorized;
 
 /// A column with a smaller squared pivot waits until the others have joined, which keeps the factor as well
@@ -13,7 +12,7 @@ const WEAK: f64 = 1e-4;
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 /// Columns appended together, so that the factor is read once for all of them.
-const BLOCK: usize = 12;
+const BLOCK: usize = 16;
 
 /// L with LLᵀ = G[members, members] + diag(shifts).
 #[derive(Debug, Default)]
@@ -23,6 +22,7 @@ pub(crate) struct Factor {
     /// 1 / L[i, i].
     inverse: Vec<f64>,
     pub shifts: Vec<f64>,
+    lanes: Aligned,
 }
 
 /// Columns that ask to join a factor.
@@ -48,20 +48,13 @@ impl Factor {
     }
 
     /// Appends the entrants that do not depend on the members, to the factor and to `members`.
-    pub fn append(
-        &mut self,
-        curvature: Curvature,
-        entrants: Entrants,
-        members: &mut Vec<usize>,
-        room: &mut Workspace,
-    ) {
+    pub fn append(&mut self, curvature: Curvature, entrants: Entrants, members: &mut Vec<usize>) {
         let factor = self;
         vectorized!(|simd,
                      factor: &'a mut Factor,
                      curvature: Curvature<'a>,
                      entrants: Entrants<'a>,
-                     members: &'a mut Vec<usize>,
-                     room: &'a mut Workspace|
+                     members: &'a mut Vec<usize>|
          -> () {
             let (mut weak, mut waiting) = (Vec::new(), Some(Vec::new()));
             for pass in 0..2 {
@@ -71,7 +64,6 @@ impl Factor {
                         curvature,
                         Entrants { columns, ..entrants },
                         (members, &mut waiting),
-                        room,
                     );
                 }
                 weak = waiting.take().unwrap_or_default();
@@ -89,7 +81,6 @@ impl Factor {
         curvature: Curvature,
         entrants: Entrants,
         (members, waiting): (&mut Vec<usize>, &mut Option<Vec<usize>>),
-        room: &mut Workspace,
     ) {
         let old = members.len();
         members.extend(entrants.columns);
@@ -98,23 +89,23 @@ impl Factor {
         }
         let (rows, new) = self.rows[..members.len()].split_at_mut(old);
         new.iter_mut().zip(old + 1..).for_each(|(row, length)| row.resize(length, 0.0));
-        curvature.block(simd, (members, entrants.columns), new, room);
-        for top in (0..old).step_by(4) {
-            let (pairs, rest) = new.as_chunks_mut::<2>();
-            for [a, b] in pairs {
-                forward_four(simd, rows, &self.inverse, (0, top), [a, b]);
-            }
-            for a in rest {
-                forward_four(simd, rows, &self.inverse, (0, top), [a]);
+        curvature.block((members, entrants.columns), new);
+        for new in new.chunks_mut(2 * S::F64_LANES) {
+            match new.len().div_ceil(S::F64_LANES) {
+                _ if new.len() == 1 || old < 16 => {
+                    for row in new {
+                        forward(simd, rows, &self.inverse, (0, 0), row);
+                    }
+                }
+                1 => forward_many::<S, 1>(simd, rows, &self.inverse, new, &mut self.lanes),
+                _ => forward_many::<S, 2>(simd, rows, &self.inverse, new, &mut self.lanes),
             }
         }
         let mut next = old;
         while next < members.len() {
             let (rows, later) = self.rows[..members.len()].split_at_mut(next);
             let row = &mut later[0];
-            for top in (old..next).step_by(4) {
-                forward_four(simd, rows, &self.inverse, (0, top), [row]);
-            }
+            forward(simd, rows, &self.inverse, (0, old), row);
             let shift = (entrants.shift)(members[next]);
             let pivot = row[next] + shift - dot(simd, &row[..next], row);
             // With x the combination of members that is nearest to this column, the pivot's error grows as 1 + ‖x‖².
@@ -185,9 +176,7 @@ impl Factor {
         let (rows, inverse) = (&self.rows[..self.inverse.len()], &self.inverse[..]);
         vectorized!(|simd, rows: &'a [Vec<f64>], inverse: &'a [f64], values: &'a mut [f64]| -> () {
             let first = values.iter().position(|&value| value != 0.0).unwrap_or(values.len()) / 4 * 4;
-            for top in (first..rows.len()).step_by(4) {
-                forward_four(simd, rows, inverse, (first, top), [values]);
-            }
+            forward(simd, rows, inverse, (first, first), values);
             backward(simd, rows, inverse, values);
         })
     }
@@ -215,30 +204,70 @@ fn backward<S: Simd>(simd: S, rows: &[Vec<f64>], inverse: &[f64], values: &mut [
     }
 }
 
-/// Carries the forward solve of N vectors through up to four rows from `top`. Entries before `first` are zero.
+/// Carries the solve of L · y = values on from the row `from`, four rows at a time. Entries before `first` are zero.
 #[inline(always)]
-fn forward_four<S: Simd, const N: usize>(
+fn forward<S: Simd>(
     simd: S,
     rows: &[Vec<f64>],
     inverse: &[f64],
-    (first, top): (usize, usize),
-    vectors: [&mut [f64]; N],
+    (first, from): (usize, usize),
+    values: &mut [f64],
 ) {
-    let rows = &rows[top..rows.len().min(top + 4)];
-    let row = |i: usize| &rows[i.min(rows.len() - 1)][first..];
-    let mut solved: [&[f64]; N] = [&[]; N];
-    for n in 0..N {
-        solved[n] = &vectors[n][first..];
-    }
-    let mut sums = dots(simd, solved, [row(0), row(1), row(2), row(3)], top - first);
-    for (i, row) in rows.iter().enumerate() {
-        for n in 0..N {
-            let mut value = vectors[n][top + i] - sums[n][i];
+    for (rows, top) in rows[from..].chunks(4).zip((from..).step_by(4)) {
+        let row = |i: usize| &rows[i.min(rows.len() - 1)][first..];
+        let [mut sums] = dots(simd, [&values[first..]], [row(0), row(1), row(2), row(3)], top - first);
+        for (i, row) in rows.iter().enumerate() {
+            let mut value = values[top + i] - sums[i];
             for t in 0..i {
-                value -= row[top + t] * sums[n][t];
+                value -= row[top + t] * sums[t];
             }
-            sums[n][i] = value * inverse[top + i];
-            vectors[n][top + i] = sums[n][i];
+            sums[i] = value * inverse[top + i];
+            values[top + i] = sums[i];
+        }
+    }
+}
+
+/// Solves L · y = values for several vectors, which lie side by side in the lanes of V registers.
+#[inline(always)]
+fn forward_many<S: Simd, const V: usize>(
+    simd: S,
+    rows: &[Vec<f64>],
+    inverse: &[f64],
+    vectors: &mut [Vec<f64>],
+    room: &mut Aligned,
+) {
+    let width = V * S::F64_LANES;
+    let cells = room.room(rows.len().next_multiple_of(4) * width);
+    cells.fill(0.0);
+    for (lane, vector) in vectors.iter().enumerate() {
+        for (cells, value) in cells.chunks_exact_mut(width).zip(&vector[..rows.len()]) {
+            cells[lane] = *value;
+        }
+    }
+    let lanes = S::as_mut_simd_f64s(cells).0.as_chunks_mut::<V>().0;
+    for (four, top) in rows.chunks(4).zip((0..).step_by(4)) {
+        let (solved, rest) = lanes.split_at_mut(top);
+        let row = |i: usize| &four[i.min(four.len() - 1)][..top];
+        let (heads, mut sums) = ([row(0), row(1), row(2), row(3)], [[simd.splat_f64s(0.0); V]; 4]);
+        for (t, solved) in solved.iter().enumerate() {
+            for (sums, head) in sums.iter_mut().zip(heads) {
+                for (sum, &solved) in sums.iter_mut().zip(solved) {
+                    *sum = simd.mul_add_e_f64s(simd.splat_f64s(head[t]), solved, *sum);
+                }
+            }
+        }
+        for (i, (row, sums)) in four.iter().zip(sums).enumerate() {
+            for (v, mut sum) in sums.into_iter().enumerate() {
+                for t in 0..i {
+                    sum = simd.mul_add_e_f64s(simd.splat_f64s(row[top + t]), rest[t][v], sum);
+                }
+                rest[i][v] = simd.mul_f64s(simd.sub_f64s(rest[i][v], sum), simd.splat_f64s(inverse[top + i]));
+            }
+        }
+    }
+    for (lane, vector) in vectors.iter_mut().enumerate() {
+        for (cells, value) in cells.chunks_exact(width).zip(&mut vector[..rows.len()]) {
+            *value = cells[lane];
         }
     }
 }
@@ -258,7 +287,7 @@ mod tests {
         let columns: Vec<usize> = (0..61).collect();
         for columns in [&columns[..5], &columns[5..]] {
             let entrants = Entrants { columns, shift: &|_| 0.0, force: false };
-            factor.append(Curvature::Gram(&gram), entrants, &mut members, &mut Workspace::default());
+            factor.append(Curvature::Gram(&gram), entrants, &mut members);
         }
         assert_eq!(members.len(), 60);
         assert!(!members.contains(&40));

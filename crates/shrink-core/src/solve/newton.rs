@@ -111,7 +111,7 @@ impl Newton {
         }
         let wanted = self.free.len() + columns.len();
         let entrants = Entrants { columns, shift: &|j| hessian.shift(j), force };
-        self.factor.append(hessian.curvature, entrants, &mut self.free, &mut self.room);
+        self.factor.append(hessian.curvature, entrants, &mut self.free);
         self.met_dependent |= self.free.len() < wanted;
     }
 
@@ -239,7 +239,7 @@ pub(crate) fn inner(a: &[f64], b: &[f64]) -> f64 {
 fn factored(curvature: Curvature, columns: &[usize]) -> Newton {
     let mut newton = Newton { curvatures: [1.0; 2], ..Newton::default() };
     let entrants = Entrants { columns, shift: &|_| 0.0, force: false };
-    newton.factor.append(curvature, entrants, &mut newton.free, &mut newton.room);
+    newton.factor.append(curvature, entrants, &mut newton.free);
     newton
 }
 

@@ -5,7 +5,7 @@
 //! takes a Newton step on the free ones, and holds those that reach the end of their piece. The objective never
 //! rises, so the rounds end, usually after two.
 
-use super::curvature::Workspace;
+use super::curvature::{Form, Workspace};
 use super::newton::{Goal, Hessian, Newton, inner};
 use super::penalty::{Strength, Term};
 use super::step::Step;
@@ -81,13 +81,7 @@ impl Solver {
     /// Given the true `gradient` there, c is corrected to match it, which makes the next solve a step of iterative
     /// refinement.
     pub fn move_to(&mut self, curvature: Curvature, beta: &[f64], gradient: Option<&[f64]>) {
-        for (j, term) in self.terms.iter().enumerate() {
-            self.beta[j] = beta[j].max(term.lower).min(term.upper);
-            let inside = self.beta[j] != 0.0 && term.lower < self.beta[j] && self.beta[j] < term.upper;
-            self.side[j] = if inside && self.side[j] != 0.0 { self.beta[j].signum() } else { 0.0 };
-        }
-        self.newton.retain(|j| self.side[j] != 0.0);
-        self.gradient.resize(beta.len(), 0.0);
+        self.place(beta);
         self.refresh(curvature, true);
         if let Some(gradient) = gradient {
             self.linear
@@ -97,6 +91,16 @@ impl Solver {
                 .for_each(|((c, right), ours)| *c += right - ours);
             self.gradient.copy_from_slice(gradient);
         }
+    }
+
+    fn place(&mut self, beta: &[f64]) {
+        for (j, term) in self.terms.iter().enumerate() {
+            self.beta[j] = beta[j].max(term.lower).min(term.upper);
+            let inside = self.beta[j] != 0.0 && term.lower < self.beta[j] && self.beta[j] < term.upper;
+            self.side[j] = if inside && self.side[j] != 0.0 { self.beta[j].signum() } else { 0.0 };
+        }
+        self.newton.retain(|j| self.side[j] != 0.0);
+        self.gradient.resize(beta.len(), 0.0);
         self.history = [None; 2];
     }
 
@@ -108,6 +112,11 @@ impl Solver {
     /// A bound on [`flatness`](Self::flatness) that costs next to nothing.
     pub fn least_pivot(&self) -> f64 {
         self.newton.least_pivot()
+    }
+
+    /// Whether there is no factor, and so nothing that belongs to one G.
+    pub fn is_iterative(&self) -> bool {
+        self.newton.is_iterative()
     }
 
     /// Adds `change` to c.
@@ -151,9 +160,36 @@ impl Solver {
         Ok(self.goal(task).at(self.newton.met_flatness()))
     }
 
+    /// Steps from `beta`, where the gradient is given, for a caller that will look at the gradient again.
+    ///
+    /// If nothing wants to enter there, this spares the products that would tell whether something does afterwards.
+    pub fn improve(&mut self, task: Task, beta: &[f64], gradient: &[f64]) -> Result<()> {
+        self.place(beta);
+        self.gradient.copy_from_slice(gradient);
+        self.linear.copy_from_slice(gradient);
+        self.find_entrants(task.strength, noise(&self.linear, &self.beta));
+        let is_cheap = matches!(task.curvature, Curvature::Gram(_));
+        if is_cheap || self.entrants.len() > self.newton.free().len() / 64 {
+            self.move_to(task.curvature, beta, Some(gradient));
+            return self.solve(task).map(drop);
+        }
+        self.newton.begin(hessian(task, &self.terms));
+        self.hold_refused();
+        if !self.admit(task, true) && !self.entrants.is_empty() {
+            self.force(task, noise(&self.linear, &self.beta));
+        }
+        let goal = self.goal(task);
+        for _ in 0..if self.newton.is_iterative() { 3 } else { 30 } {
+            if self.step(task, goal) == (true, false) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
     /// More entrants than this at once are likely to get in each other's way.
     fn crowd(&self) -> usize {
-        24 + self.newton.free().len() / 2
+        24 + self.beta.iter().filter(|&&beta| beta != 0.0).count() / 2
     }
 
     fn goal(&self, task: Task) -> Goal {
@@ -388,16 +424,11 @@ pub(crate) fn goal(residual: f64, precision: f64, linear: &[f64], beta: &[f64], 
 /// Whether conjugate gradients on the columns themselves would beat a factor with `more` columns.
 fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
     let size = free.len() + more.len();
-    let (height, stored) = match task.curvature {
-        Curvature::Columns(columns) if size > 500 => {
-            (columns.ones.len(), columns.stored(free) + columns.stored(more))
-        }
-        Curvature::Weighted(columns) if size > 500 => {
-            (columns.height(), columns.stored(free) + columns.stored(more))
-        }
-        _ => return false,
+    let Form::Factored(columns) = task.curvature.form() else {
+        return false;
     };
-    size > 2 * height || size * size > 16 * stored || !(task.fits)(size)
+    let stored = || columns.stored(free).0 + columns.stored(more).0;
+    size > 500 && (size > 2 * columns.height() || size * size > 16 * stored() || !(task.fits)(size))
 }
 
 pub(crate) fn retain_marked<T>(values: &mut Vec<T>, keep: &[bool]) {

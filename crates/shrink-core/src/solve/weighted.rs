@@ -1,7 +1,9 @@
 //! The curvature of a likelihood on a working set, as products with its columns.
 
-use super::columns::{Column, Columns};
-use crate::simd::{Simd, dots};
+use super::columns::{Column, Columns, Residual, add_columns, dot_columns};
+use super::curvature::Factored;
+use crate::simd::{Simd, widest};
+use crate::vectorized;
 
 /// G = D⁻¹ (I ⊗ [Z e])ᵀ H (I ⊗ [Z e]) D⁻¹, where H holds each row's curvature, and D makes the diagonal 1.
 ///
@@ -48,12 +50,11 @@ impl Curvatures {
 
     /// vector ← H · vector. H ignores a shift of all of a row's classes, so the likeliest is taken as 0.
     #[inline(always)]
-    fn apply(&self, vector: &mut [f64], room: &mut Vec<f64>) {
+    fn apply(&self, vector: &mut [f64]) {
         if self.means.is_empty() {
             return vector.iter_mut().zip(&self.variances).for_each(|(value, variance)| *value *= variance);
         }
-        room.clear();
-        room.extend(self.likeliest.iter().map(|&cell| vector[cell]));
+        let mut room: Vec<f64> = self.likeliest.iter().map(|&cell| vector[cell]).collect();
         room.resize(2 * self.rows, 0.0);
         let (tops, centres) = room.split_at_mut(self.rows);
         for (values, means) in vector.chunks_mut(self.rows).zip(self.means.chunks(self.rows)) {
@@ -86,34 +87,31 @@ impl<'a> Weighted<'a> {
         Self { columns, ones, curvatures, inverse }
     }
 
-    /// The length of a vector.
-    pub fn height(&self) -> usize {
-        self.curvatures.variances.len()
+    /// The vector of no coefficients.
+    pub fn zero(&self) -> Vec<f64> {
+        vec![0.0; self.height()]
     }
 
-    /// A coefficient's column, and its output's place in a vector.
+    /// A coefficient's column and output.
     #[inline(always)]
-    fn part(&self, c: usize) -> (&Column, std::ops::Range<usize>) {
-        let (size, rows) = (self.columns.columns.len() + 1, self.curvatures.rows);
+    fn part(&self, c: usize) -> (&Column, usize) {
+        let size = self.columns.columns.len() + 1;
         let output = if c < size { 0 } else { c / size };
-        (
-            self.columns.columns.get(c - output * size).unwrap_or(&self.ones),
-            output * rows..(output + 1) * rows,
-        )
+        (self.columns.columns.get(c - output * size).unwrap_or(&self.ones), output)
     }
 
     /// The entry c of Gβ, given the `vector` that [`add`](Self::add) has built from β.
     #[inline(always)]
     pub fn dot<S: Simd>(&self, simd: S, c: usize, vector: &[f64]) -> f64 {
-        let (column, place) = self.part(c);
-        column.dot(simd, &vector[place]) * self.inverse[c]
+        let (column, output) = self.part(c);
+        column.dot(simd, &vector[output * self.curvatures.rows..]) * self.inverse[c]
     }
 
     /// Follows a `change` in the coefficient c, in time proportional to its column's entries.
     #[inline(always)]
     pub fn add(&self, c: usize, change: f64, vector: &mut [f64]) {
-        let ((column, own), Curvatures { rows, variances, means, .. }) = (self.part(c), &self.curvatures);
-        let factor = change * self.inverse[c];
+        let ((column, output), Curvatures { rows, variances, means, .. }) = (self.part(c), &self.curvatures);
+        let (factor, own) = (change * self.inverse[c], output * rows..(output + 1) * rows);
         for (out, first) in vector.chunks_mut(*rows).zip((0..).step_by(*rows)) {
             if first == own.start {
                 let variances = &variances[own.clone()];
@@ -125,66 +123,78 @@ impl<'a> Weighted<'a> {
         }
     }
 
-    /// The vector of Σ values[i] · (unit coefficient which[i]).
-    #[inline(always)]
-    pub(super) fn combine<S: Simd>(
-        &self,
-        simd: S,
-        which: &[usize],
-        values: &[f64],
-        [vector, room]: [&mut Vec<f64>; 2],
-    ) {
-        vector.clear();
-        vector.resize(self.height(), 0.0);
-        for (&c, value) in which.iter().zip(values) {
-            let (column, place) = self.part(c);
-            column.add(simd, value * self.inverse[c], &mut vector[place]);
+    /// For each output, the places in `which` of its coefficients, with their columns.
+    fn by_output(&self, which: &[usize]) -> Vec<Vec<(usize, &Column)>> {
+        let mut places = vec![Vec::with_capacity(which.len()); self.height() / self.curvatures.rows];
+        for (at, &c) in which.iter().enumerate() {
+            let (column, output) = self.part(c);
+            places[output].push((at, column));
         }
-        self.curvatures.apply(vector, room);
+        places
+    }
+}
+
+impl Factored for Weighted<'_> {
+    fn height(&self) -> usize {
+        self.curvatures.variances.len()
     }
 
-    /// out[v][i] = [`dot`](Self::dot) of which[i] with vectors[v], as far as out[v] is long.
-    #[inline(always)]
-    pub(super) fn dot_each<S: Simd>(
-        &self,
-        simd: S,
-        which: &[usize],
-        vectors: &[Vec<f64>],
-        out: &mut [Vec<f64>],
-    ) {
-        if self.columns.sparse || vectors.len() == 1 {
-            for (out, vector) in out.iter_mut().zip(vectors) {
-                for (out, &c) in out.iter_mut().zip(which) {
-                    *out = self.dot(simd, c, vector);
-                }
-            }
-            return;
-        }
-        // Three columns meet four vectors at a time, so that each value loaded serves several products.
-        let mut order: Vec<usize> = (0..which.len()).collect();
-        let output = |at: &usize| self.part(which[*at]).1;
-        if !self.curvatures.means.is_empty() {
-            order.sort_by_cached_key(|at| output(at).start);
-        }
-        for places in order.chunk_by(|a, b| output(a) == output(b)).flat_map(|same| same.chunks(3)) {
-            let column = |i: usize| &*self.part(which[places[i.min(places.len() - 1)]]).0.values;
-            let (columns, rows) = ([column(0), column(1), column(2)], output(&places[0]));
-            for (out, vectors) in out.chunks_mut(4).zip(vectors.chunks(4)) {
-                let vector = |v: usize| &vectors[v.min(vectors.len() - 1)][rows.clone()];
-                let products = dots(simd, [vector(0), vector(1), vector(2), vector(3)], columns, rows.len());
-                for (out, products) in out.iter_mut().zip(products) {
-                    for (&at, product) in places.iter().zip(products) {
-                        if let Some(out) = out.get_mut(at) {
-                            *out = product * self.inverse[which[at]];
-                        }
-                    }
-                }
-            }
-        }
+    fn stored(&self, which: &[usize]) -> (usize, usize) {
+        let (count, sparse) = (|&c: &usize| self.part(c).0.values.len(), self.columns.sparse);
+        (
+            if sparse { which.iter().map(count).sum() } else { which.len() * self.curvatures.rows },
+            self.columns.cost(),
+        )
     }
 
-    /// The number of values stored in the columns of these coefficients.
-    pub(super) fn stored(&self, which: &[usize]) -> usize {
-        which.iter().map(|&c| self.part(c).0.values.len()).sum()
+    fn combine(&self, which: &[usize], values: &[&[f64]]) -> Vec<Residual> {
+        let (outputs, sparse) = (self.by_output(which), self.columns.sparse);
+        let combine = |values: &&[f64]| {
+            let mut sum = Residual::zeros(self.height());
+            for (places, out) in outputs.iter().zip(sum.values.chunks_mut(self.curvatures.rows)) {
+                let factors: &Vec<f64> =
+                    &places.iter().map(|&(at, _)| values[at] * self.inverse[which[at]]).collect();
+                vectorized!(|simd,
+                             sparse: bool,
+                             places: &'a [(usize, &'a Column)],
+                             factors: &'a [f64],
+                             out: &'a mut [f64]|
+                 -> () {
+                    add_columns(simd, sparse, |i| places[i].1, factors, out)
+                });
+            }
+            sum
+        };
+        values.iter().map(combine).collect()
+    }
+
+    fn weigh(&self, vector: &mut Residual) {
+        widest(
+            #[inline(always)]
+            || self.curvatures.apply(&mut vector.values),
+        );
+    }
+
+    fn correlate(&self, which: &[usize], vectors: &[Residual]) -> Vec<Vec<f64>> {
+        let (rows, sparse, mut out) =
+            (self.curvatures.rows, self.columns.sparse, vec![vec![0.0; which.len()]; vectors.len()]);
+        for (output, places) in self.by_output(which).iter().enumerate() {
+            let parts: &Vec<&[f64]> =
+                &vectors.iter().map(|vector| &vector.values[output * rows..][..rows]).collect();
+            let products = vectorized!(|simd,
+                                        sparse: bool,
+                                        places: &'a [(usize, &'a Column)],
+                                        parts: &'a [&'a [f64]]|
+             -> Vec<Vec<f64>> {
+                dot_columns(simd, sparse, (places.len(), |i| places[i].1), (parts.len(), |v| parts[v]))
+            });
+            for (out, products) in out.iter_mut().zip(products) {
+                places
+                    .iter()
+                    .zip(products)
+                    .for_each(|(&(at, _), product)| out[at] = product * self.inverse[which[at]]);
+            }
+        }
+        out
     }
 }

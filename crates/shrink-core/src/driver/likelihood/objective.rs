@@ -5,11 +5,13 @@
 use nalgebra::DMatrix;
 
 use super::super::Training;
+use super::penalty::Penalty;
 use crate::Result;
 use crate::backend::{Columns, Sample};
 use crate::family::{Loss, Rows};
 use crate::linalg::{self, column};
 use crate::pass::Projection;
+use crate::solve::blocks::length;
 use crate::solve::newton::inner;
 use crate::solve::weighted::Curvatures;
 
@@ -24,6 +26,8 @@ pub(super) struct Point {
     pub variance: f64,
     /// √w · (y − μ), on a working set.
     pub residuals: Vec<f64>,
+    /// A bound on the error of the gradient of coefficients at zero, which may have been taken at an earlier point.
+    pub drift: f64,
 }
 
 /// What some rows bring besides their predictors.
@@ -38,17 +42,23 @@ pub(super) struct Objective<'a> {
     pub training: &'a Training<'a>,
     pub columns: Option<&'a Columns>,
     loss: &'a dyn Loss,
-    /// All the rows, for a working set.
+    /// A copy of all the columns of small data, which is quicker to multiply than X.
+    pub copy: Option<&'a Columns>,
+    /// All the rows, for a working set or a copy.
     observed: Option<Observed>,
     /// For squares, the point 0, from which the Gram matrix gives any other.
     origin: Option<Point>,
 }
 
 impl<'a> Objective<'a> {
-    pub fn new(training: &'a Training<'a>, columns: Option<&'a Columns>) -> Result<Self> {
+    pub fn new(
+        training: &'a Training<'a>,
+        columns: Option<&'a Columns>,
+        copy: Option<&'a Columns>,
+    ) -> Result<Self> {
         let loss = training.engine.loss.ok_or_else(super::super::no_rows)?;
-        let mut objective = Self { training, columns, loss, observed: None, origin: None };
-        if columns.is_some() {
+        let mut objective = Self { training, columns, copy, loss, observed: None, origin: None };
+        if columns.or(copy).is_some() {
             objective.observed = Some(objective.observe(training.rows.get())?);
         }
         Ok(objective)
@@ -110,31 +120,68 @@ impl<'a> Objective<'a> {
     /// Evaluates several points in one pass.
     pub fn evaluate(&self, all: Vec<Vec<f64>>) -> Result<Vec<Point>> {
         match (
-            self.columns.zip(self.observed.as_ref()),
+            self.columns.or(self.copy).zip(self.observed.as_ref()),
             self.origin.as_ref().zip(self.training.gram.as_ref()),
         ) {
             (Some((columns, observed)), _) => {
-                Ok(all.into_iter().map(|beta| self.on_set(columns, observed, beta)).collect())
+                Ok(all.into_iter().map(|beta| self.on_set(columns, observed, beta, None)).collect())
             }
             (_, Some((origin, gram))) => {
                 Ok(all.into_iter().map(|beta| from_origin(origin, gram, beta)).collect())
             }
-            _ => self.on_all(all),
+            _ => self.on_all(all, None),
         }
     }
 
-    fn on_set(&self, columns: &Columns, observed: &Observed, beta: Vec<f64>) -> Point {
-        let mut residuals = self.links_on(columns, &beta);
+    /// Evaluates a point that is close to the `earlier` one.
+    pub fn evaluate_near(&self, beta: Vec<f64>, earlier: &Point, penalty: &Penalty) -> Result<Point> {
+        match self.columns.zip(self.observed.as_ref()) {
+            Some((columns, observed)) if !penalty.grouped => {
+                Ok(self.on_set(columns, observed, beta, Some((earlier, penalty))))
+            }
+            _ => Ok(self.evaluate(vec![beta])?.remove(0)),
+        }
+    }
+
+    /// A column has length 1, so its gradient moves no further than the residuals do. Those of an earlier point serve
+    /// the coefficients that this leaves surely at zero.
+    fn on_set(
+        &self,
+        columns: &Columns,
+        observed: &Observed,
+        beta: Vec<f64>,
+        near: Option<(&Point, &Penalty)>,
+    ) -> Point {
+        let (mut residuals, n, stride) = (self.links_on(columns, &beta), columns.ones.len(), self.stride());
         let [loss, variance] = self.judge(observed, &mut residuals, &mut Default::default());
-        let mut gradient = Vec::with_capacity(beta.len());
-        for residuals in residuals.chunks_mut(columns.ones.len()) {
+        for residuals in residuals.chunks_mut(n) {
             residuals.iter_mut().zip(&columns.ones).for_each(|(residual, root)| *residual *= root);
-            columns.extend_with_products(residuals, &mut gradient);
         }
-        Point { beta, gradient, loss, variance, residuals }
+        let moved =
+            |earlier: &Point| length(residuals.iter().zip(&earlier.residuals).map(|(new, old)| new - old));
+        let near = near.map(|(earlier, penalty)| (earlier, penalty, earlier.drift + moved(earlier)));
+        let Some((earlier, penalty, drift)) =
+            near.filter(|(_, penalty, drift)| *drift < 0.1 * penalty.strength.l1)
+        else {
+            let gradient = columns.products_with(&(0..stride - 1).collect::<Vec<_>>(), &residuals);
+            return Point { beta, gradient, loss, variance, residuals, drift: 0.0 };
+        };
+        let mut gradient = earlier.gradient.clone();
+        for ((gradient, beta), residuals) in
+            gradient.chunks_mut(stride).zip(beta.chunks(stride)).zip(residuals.chunks(n))
+        {
+            let is_open = |&j: &usize| {
+                beta[j] != 0.0 || gradient[j].abs() + drift >= penalty.strength.l1 * penalty.terms[j].lasso
+            };
+            let open: Vec<usize> = (0..stride - 1).filter(is_open).collect();
+            let products = columns.products_with(&open, residuals);
+            open.iter().chain([&(stride - 1)]).zip(products).for_each(|(&j, product)| gradient[j] = product);
+        }
+        Point { beta, gradient, loss, variance, residuals, drift }
     }
 
-    fn on_all(&self, all: Vec<Vec<f64>>) -> Result<Vec<Point>> {
+    /// Evaluates several points in one pass over X, with the right gradient only for the `wanted` predictors.
+    pub fn on_all(&self, all: Vec<Vec<f64>>, wanted: Option<&[usize]>) -> Result<Vec<Point>> {
         let (training, outputs) = (self.training, self.training.engine.outputs);
         let respond = |rows: &[usize], links: &mut [f64]| {
             let (observed, mut room, mut sums) = (self.observe(rows)?, Default::default(), Vec::new());
@@ -150,13 +197,15 @@ impl<'a> Objective<'a> {
             Ok(sums)
         };
         let (Projection { columns, factors }, sample) = (self.projection(&all.concat()), self.unweighted()?);
-        let (products, sums) = training.engine.rows()?.1.round_trip(sample, &columns, &factors, &respond)?;
+        let wanted = wanted.map(|wanted| [wanted, &columns[columns.len() - 2..]].concat());
+        let (products, sums) =
+            training.engine.rows()?.1.round_trip(sample, &columns, &factors, wanted.as_deref(), &respond)?;
         let slopes = training.standardized(&products);
         let point = |(i, (beta, sums)): (usize, (Vec<f64>, &[f64]))| {
             let of_output =
                 |c: usize| column(&slopes, c).iter().copied().chain([products[(c, products.ncols() - 1)]]);
             let gradient = (i * outputs..(i + 1) * outputs).flat_map(of_output).collect();
-            Point { beta, gradient, loss: sums[0], variance: sums[1], residuals: Vec::new() }
+            Point { beta, gradient, loss: sums[0], variance: sums[1], residuals: Vec::new(), drift: 0.0 }
         };
         Ok(all.into_iter().zip(sums.chunks(2)).enumerate().map(point).collect())
     }
@@ -171,18 +220,18 @@ impl<'a> Objective<'a> {
     }
 
     fn links_on(&self, columns: &Columns, beta: &[f64]) -> Vec<f64> {
-        let mut links = Vec::new();
-        for (intercept, slopes) in beta.chunks(self.stride()).filter_map(<[f64]>::split_last) {
-            links.extend(
-                columns.combine(slopes).iter().zip(&columns.ones).map(|(sum, root)| intercept + sum / root),
-            );
+        let (intercepts, slopes): (Vec<&f64>, Vec<&[f64]>) =
+            beta.chunks(self.stride()).filter_map(<[f64]>::split_last).unzip();
+        let mut links = columns.times(&slopes);
+        for (links, intercept) in links.chunks_mut(columns.ones.len()).zip(intercepts) {
+            links.iter_mut().zip(&columns.ones).for_each(|(link, root)| *link = intercept + *link / root);
         }
         links
     }
 
     /// Every row's links, offsets aside.
     pub fn links(&self, beta: &[f64]) -> Result<Vec<f64>> {
-        if let Some(columns) = self.columns {
+        if let Some(columns) = self.columns.or(self.copy) {
             return Ok(self.links_on(columns, beta));
         }
         let Projection { columns, factors } = self.projection(beta);
@@ -226,12 +275,21 @@ impl<'a> Objective<'a> {
         training.engine.advance(0)?;
         // Weights of at most 1 stay within the range of a device that multiplies in 32 bits.
         let top = (0..training.count).map(&spread).fold(f64::MIN_POSITIVE, f64::max);
+        let p = training.linear.len();
+        // Without an offset, every row starts with the same curvature.
+        if let Some(gram) = training.gram.as_deref().filter(|_| training.engine.settings.intercept)
+            && (0..training.count).all(|at| spread(at) == top)
+        {
+            return Ok(DMatrix::from_fn(p + 1, p + 1, |i, j| {
+                top * gram.get((i, j)).map_or(f64::from(i == j), |cell| *cell)
+            }));
+        }
         let mut roots = vec![0.0; problem.x().rows()];
         for (at, &row) in sample.rows.iter().enumerate() {
             roots[row] = (problem.weight(row) * spread(at) / top).max(1e-100).sqrt();
         }
         let products = training.engine.rows()?.1.gram(&[Sample { roots: Some(&roots), ..sample }])?.remove(0);
-        let (p, scale) = (training.linear.len(), top / training.weight);
+        let scale = top / training.weight;
         // Each column of [Z 1] is gain · (u − centre · 1).
         let part = |j: usize| match training.norm[j] {
             _ if j == p => (p + 1, 1.0, 0.0),
@@ -257,5 +315,5 @@ fn from_origin(origin: &Point, gram: &DMatrix<f64>, beta: Vec<f64>) -> Point {
         gradient.iter_mut().zip(products).for_each(|(gradient, product)| *gradient -= product);
     }
     let loss = origin.loss - (inner(&beta, &origin.gradient) + inner(&beta, &gradient)) / 2.0;
-    Point { beta, gradient, loss, variance: origin.variance, residuals: Vec::new() }
+    Point { beta, gradient, loss, variance: origin.variance, residuals: Vec::new(), drift: 0.0 }
 }

@@ -22,6 +22,11 @@ impl Penalty<'_> {
         values[j..].iter().copied().step_by(self.terms.len())
     }
 
+    /// ln λ, but for a constant.
+    pub fn level(&self) -> f64 {
+        (self.strength.l1 + self.strength.l2).ln()
+    }
+
     pub fn value(&self, beta: &[f64]) -> f64 {
         let each = |term: &Term, size: f64| {
             size * (self.strength.l1 * term.lasso + self.strength.l2 * term.ridge * size / 2.0)

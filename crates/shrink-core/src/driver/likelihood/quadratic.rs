@@ -7,7 +7,7 @@ use super::penalty::Penalty;
 use crate::Result;
 use crate::backend::{Curvature, Term, Weighted};
 use crate::simd::largest;
-use crate::solve::blocks::Blocks;
+use crate::solve::blocks::{Blocks, State};
 use crate::solve::newton::inner;
 use crate::solve::solver::{Solver, Task};
 
@@ -26,7 +26,7 @@ enum Form<'a> {
     Gram(DMatrix<f64>),
     Weighted(Weighted<'a>),
     /// Several responses, whose curvature is the same everywhere.
-    Blocks(Blocks<'a>),
+    Blocks(Curvature<'a>, Blocks),
 }
 
 impl<'a> Quadratic<'a> {
@@ -34,10 +34,10 @@ impl<'a> Quadratic<'a> {
         let (training, mut scales, mut solver) = (objective.training, Vec::new(), Solver::default());
         let form = match (objective.columns, &training.gram) {
             (Some(columns), _) if training.engine.is_grouped() => {
-                Form::Blocks(Blocks::new(Curvature::Columns(columns), objective.stride() - 1))
+                Form::Blocks(Curvature::Columns(columns), Blocks::default())
             }
             (None, Some(gram)) if training.engine.is_grouped() => {
-                Form::Blocks(Blocks::new(Curvature::Gram(gram), gram.nrows()))
+                Form::Blocks(Curvature::Gram(gram), Blocks::default())
             }
             (Some(columns), _) => {
                 let weighted = Weighted::new(columns, objective.curvatures(&point.beta)?);
@@ -60,6 +60,14 @@ impl<'a> Quadratic<'a> {
         Ok(Self { objective, form, scales, variance: point.variance, solver })
     }
 
+    /// The curvature at another point. A solver without a factor carries on as it is.
+    pub fn renewed(self, point: &Point) -> Result<Self> {
+        let Self { objective, solver, form, .. } = self;
+        drop(form);
+        let new = Self::at(objective, point)?;
+        Ok(if solver.is_iterative() { Self { solver, ..new } } else { new })
+    }
+
     /// The minimum of the model that has this `gradient` at `beta`, with the curvature multiplied by `ratio`.
     pub fn minimum(
         &mut self,
@@ -68,18 +76,26 @@ impl<'a> Quadratic<'a> {
         ratio: f64,
     ) -> Result<Vec<f64>> {
         let (engine, stride) = (self.objective.training.engine, self.objective.stride());
+        let (tolerance, fits) =
+            (engine.settings.tolerance, &|side: usize| engine.budget.fits(8 * (side as u64).pow(2)));
+        let task = |curvature, residual, precision| {
+            let (backend, strength) = (engine.backend, penalty.strength);
+            Task { curvature, backend, strength, residual, precision, refining: false, fits }
+        };
         let curvature = match &mut self.form {
             Form::Gram(hessian) => Curvature::Gram(hessian),
             Form::Weighted(weighted) => Curvature::Weighted(weighted),
-            Form::Blocks(blocks) => {
+            Form::Blocks(curvature, blocks) => {
                 let slopes = |all: &[f64]| {
                     DMatrix::from_column_slice(stride, engine.outputs, all).remove_row(stride - 1)
                 };
-                let (mut beta, terms) = (slopes(beta), &penalty.terms[..stride - 1]);
-                let reserve =
-                    |cells: usize| engine.reserve("the products of the predictors in use", 8 * cells as u64);
-                blocks.solve((terms, penalty.strength), &mut beta, slopes(gradient), &reserve)?;
-                return Ok(beta.insert_row(stride - 1, 0.0).data.into());
+                let least_unit = penalty.unit.iter().copied().fold(f64::INFINITY, f64::min);
+                let (residual, precision) =
+                    (0.3 * tolerance * penalty.kkt_scale * least_unit, Some(tolerance / 10.0));
+                let (task, terms) = (task(*curvature, residual, precision), &penalty.terms[..stride - 1]);
+                let mut state = State { task, terms, beta: slopes(beta), gradient: slopes(gradient) };
+                blocks.solve(&mut state);
+                return Ok(state.beta.insert_row(stride - 1, 0.0).data.into());
             }
         };
         // The columns of a weighted working set are not centred, so their centres move into the intercept.
@@ -102,17 +118,8 @@ impl<'a> Quadratic<'a> {
             gradient[c] /= scale;
             pull = pull.max(solver.terms[c].pull(beta[c], gradient[c], penalty.strength).abs());
         }
-        solver.move_to(curvature, &beta, Some(&gradient));
-        solver.solve(Task {
-            curvature,
-            backend: engine.backend,
-            strength: penalty.strength,
-            // The model is itself only an approximation.
-            residual: 3e-3 * pull,
-            precision: None,
-            refining: false,
-            fits: &|columns| engine.budget.fits(8 * (columns as u64).pow(2)),
-        })?;
+        // The model is itself only an approximation, so its minimum need not be exact.
+        solver.improve(task(curvature, 1e-2 * pull, None), &beta, &gradient)?;
         let unscaled = |c: usize| {
             let (term, scaled) = (penalty.solved_term(c, start[c]), solver.terms[c]);
             match solver.beta[c] {

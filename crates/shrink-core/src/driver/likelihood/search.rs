@@ -36,9 +36,11 @@ pub(super) struct Search<'a> {
     /// The size of the last step, and that over the size of the one before.
     step: f64,
     rate: f64,
-    /// The rounds in a row in which the step hardly shrank, and those of them that gained nothing.
+    /// The rounds in a row in which the step hardly shrank.
     slow: usize,
+    /// The rounds that gained nothing although the model was taken at the very point, and whether it last was.
     idle: usize,
+    was_own: bool,
 }
 
 impl<'a> Search<'a> {
@@ -61,6 +63,7 @@ impl<'a> Search<'a> {
             rate,
             slow,
             idle,
+            was_own: false,
         }
     }
 
@@ -85,7 +88,7 @@ impl<'a> Search<'a> {
 
     /// Whether only a curvature taken at this very point will do.
     pub fn struggles(&self) -> bool {
-        self.moved && (self.slow >= 3 || self.rounds > 25)
+        self.moved && (self.slow >= 3 || self.idle > 0 || self.rounds > 25)
     }
 
     /// Forgets what belongs to the model before.
@@ -118,7 +121,7 @@ impl<'a> Search<'a> {
         let slopes = best.beta.chunks(objective.stride()).map(|beta| largest(&beta[..beta.len() - 1]));
         let (size, scale, tolerance) =
             (largest(&step), slopes.fold(0.0, f64::max), engine.settings.tolerance);
-        if size <= tolerance / 30.0 * scale.max(1e-3) && penalty.kkt(best) <= tolerance {
+        if size <= tolerance / 10.0 * scale.max(1e-3) && penalty.kkt(best) <= tolerance {
             return Ok(true);
         }
         if is_own && self.slow >= 3 && penalty.leaves_escape() {
@@ -127,13 +130,12 @@ impl<'a> Search<'a> {
         if self.moved {
             self.rate = (size / self.step).min(1.0);
             self.slow = if self.rate > 0.4 { self.slow + 1 } else { 0 };
-            self.idle =
-                if self.slow > 3 && !self.fell && self.rate > 0.9 { self.idle + 1 } else { self.idle };
+            self.idle += usize::from(
+                (is_own && self.was_own || self.penalty.grouped) && !self.fell && self.rate > 0.9,
+            );
+            self.was_own = is_own;
         }
-        if self.idle >= 4
-            && (is_own || self.penalty.grouped)
-            && !(self.penalty.leaves_escape() && size > 1e-3 * scale && self.idle < 12)
-        {
+        if self.idle >= 3 && !(self.penalty.leaves_escape() && size > 1e-3 * scale && self.idle < 12) {
             return give_up(objective);
         }
         self.step = size;
@@ -170,7 +172,9 @@ impl<'a> Search<'a> {
     ///
     /// It learns the few directions in which the model's curvature is most wrong. Says whether it changed nothing.
     fn mix(&mut self, minimum: Vec<f64>, step: Vec<f64>) -> (Vec<f64>, bool) {
-        self.past.retain(|[earlier, _]| self.rate < 0.7 && self.penalty.are_alike(earlier, &minimum));
+        // It would leap along a direction of escape, to where all curvature has underflowed.
+        let is_safe = self.rate < 0.7 || !self.penalty.leaves_escape();
+        self.past.retain(|[earlier, _]| is_safe && self.penalty.are_alike(earlier, &minimum));
         let (mut mixed, mut basis) = (minimum.clone(), Vec::<[Vec<f64>; 2]>::new());
         let add = |to: &mut [f64], factor: f64, from: &[f64]| {
             to.iter_mut().zip(from).for_each(|(to, from)| *to += factor * from)

@@ -29,6 +29,13 @@ pub(in super::super) struct Baseline {
     pub negligible: f64,
 }
 
+impl Baseline {
+    /// The share of the null deviance that is left at this loss.
+    pub fn unexplained(&self, loss: f64) -> f64 {
+        (loss - self.least) / (self.loss - self.least)
+    }
+}
+
 impl Training<'_> {
     /// These rows, for a message.
     pub(super) fn place(&self) -> &'static str {
@@ -111,7 +118,7 @@ impl Training<'_> {
         let copies = self.gram.is_none() || predictors.len() <= FEW;
         let all: Vec<usize> = if copies { predictors.to_vec() } else { (0..p).collect() };
         set.extend(self, if copies { predictors } else { &[] }, 1)?;
-        let objective = Objective::new(self, copies.then_some(&set.columns))?;
+        let objective = Objective::new(self, copies.then_some(&set.columns), None)?;
         let term =
             |&j: &usize| Some(self.term(j)).filter(|term| term.lasso == 0.0).unwrap_or(self.term(j).pinned());
         let terms: Vec<Term> = all.iter().map(term).collect();
@@ -120,8 +127,7 @@ impl Training<'_> {
             Target { strength: Strength::default(), kkt_scale: f64::INFINITY, shared: false, allowed: None };
         let start =
             intercepts.iter().flat_map(|&intercept| all.iter().map(|_| 0.0).chain([intercept])).collect();
-        let (point, _) =
-            walk(&objective, [penalty(&objective, &terms, &[], &target)].into_iter(), start)?.remove(0);
+        let (point, _) = walk(&objective, vec![penalty(&objective, &terms, &[], &target)], start)?.remove(0);
         let mut spread = vec![0.0; (p + 1) * intercepts.len()];
         for (spread, beta) in spread.chunks_mut(p + 1).zip(point.beta.chunks(all.len() + 1)) {
             all.iter().chain([&p]).zip(beta).for_each(|(&j, &beta)| spread[j] = beta);
@@ -132,7 +138,7 @@ impl Training<'_> {
     /// For each predictor, the gradient that decides when it enters. One that is mere rounding is 0.
     fn steepest_outputs(&self, beta: &[f64]) -> Result<Vec<f64>> {
         let (p, point) =
-            (self.linear.len(), Objective::new(self, None)?.evaluate(vec![beta.to_vec()])?.remove(0));
+            (self.linear.len(), Objective::new(self, None, None)?.evaluate(vec![beta.to_vec()])?.remove(0));
         let gradients = DMatrix::from_vec(p + 1, self.engine.outputs, point.gradient);
         let noise =
             1e-14 * self.baseline.size.max(f64::from(self.engine.is_grouped())) * (1.0 + largest(beta));
