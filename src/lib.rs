@@ -21,6 +21,7 @@
 //! |---|---|
 //! | `cpu` (default) | [`Backend`] on the CPU, and [`ElasticNet`], [`Ridge`], [`Pcr`], [`Selection`] and [`Comparison`] on it |
 //! | `gpu` | `Backend::gpu`, and the GPU for large work under [`Backend::auto`] |
+//! | `plot` | `plot`: figures as SVG and PNG, and reports as HTML |
 //!
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and has the same bits at any number of threads.
 
@@ -41,6 +42,8 @@ pub use shrink_cv::{
 };
 #[cfg(feature = "gpu")]
 pub use shrink_gpu::{Adapter, Gpu, Options as GpuOptions, adapters};
+#[cfg(feature = "plot")]
+pub use shrink_plot as plot;
 pub use shrink_stats::{compare, pcr, ridge, subset};
 
 #[cfg(feature = "cpu")]

@@ -92,6 +92,29 @@ fn very_wide_paths_are_optimal() {
 }
 
 #[test]
+fn several_responses_reach_a_small_lambda_in_one_leap() {
+    for (seed, n, p, mean) in [(7, 50, 200, 0.0), (3, 12, 20, 0.0), (11, 40, 60, 1000.0)] {
+        let mut drawn = Drawn::new(Case::plain(seed, n, p, 0.0), Family::Gaussian, seed);
+        drawn.case.x.add_scalar_mut(mean);
+        drawn.case.intercept = mean == 0.0;
+        assert_optimal(
+            &drawn,
+            &drawn.net().lambdas([1e5 * mean + 1.0, 1e-2, 1e-4]).fit(&drawn.problem()).unwrap(),
+        );
+    }
+}
+
+#[test]
+fn an_exact_start_heeds_the_bounds_of_every_class() {
+    let case = Case { lower: vec![0.0; 5], ..Case::plain(6, 90, 5, 0.0) };
+    let drawn = Drawn::new(case, Family::Multinomial, 6);
+    let path =
+        drawn.net().exact_start(true).n_lambda(2).lambda_min_ratio(0.999).fit(&drawn.problem()).unwrap();
+    assert_optimal(&drawn, &path);
+    assert_eq!([0, 1].map(|at| path.models()[at].nonzero()), [0, 1]);
+}
+
+#[test]
 fn sparse_and_row_major_data_give_the_same_paths() {
     for (seed, (n, p)) in (0..8).zip([(300, 10), (60, 400)].into_iter().flat_map(|shape| [shape; 4])) {
         let mut case = Case { alpha: 0.8, ..Case::plain(seed, n, p, 0.0) };
@@ -190,6 +213,11 @@ fn a_fit_that_does_not_exist_is_refused_with_its_cause() {
         small(Family::Multinomial, &x, &[0.0, 2.0, 0.0, 2.0, 2.0, 0.0]),
         Err(Error::AbsentClass { class: 1, .. })
     ));
+
+    for seed in [6, 10] {
+        let wide = Drawn::new(Case::plain(seed, 40, 60, 0.5), Family::Multinomial, seed);
+        assert!(matches!(wide.net().lambdas([0.1, 0.0]).fit(&wide.problem()), Err(Error::Separated { .. })));
+    }
 
     let lonely =
         Problem::new(Matrix::column_major(&x, 6, 1).unwrap(), &[0.0, 0.0, 1.0, 0.0, 0.0, 0.0]).unwrap();

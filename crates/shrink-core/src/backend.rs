@@ -9,7 +9,8 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 pub use crate::data::matrix::{Dense, Values};
-pub use crate::data::sample::{ColumnReader, Frame, Sample};
+pub use crate::data::reader::ColumnReader;
+pub use crate::data::sample::{Frame, Sample};
 use crate::linalg::ranges;
 pub use crate::solve::columns::{Columns, Residual};
 pub use crate::solve::penalty::{Strength, Term};

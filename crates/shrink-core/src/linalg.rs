@@ -127,20 +127,32 @@ pub fn add_lower_outer(out: &mut DMatrix<f64>, columns: MatRef<f64>) {
     }
 }
 
+/// The L of matrix + shift · I = LLᵀ, in the lower triangle.
+pub fn cholesky(mut matrix: DMatrix<f64>, shift: f64) -> Option<DMatrix<f64>> {
+    let (size, (regular, options)) = (matrix.nrows(), Default::default());
+    (0..size).for_each(|j| matrix[(j, j)] += shift);
+    let room = &mut MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, options));
+    llt::factor::cholesky_in_place(view_mut(&mut matrix), regular, Par::Seq, MemStack::new(room), options)
+        .ok()?;
+    Some(matrix)
+}
+
+/// values ← (LLᵀ)⁻¹ · values.
+pub fn cholesky_solve(factor: &DMatrix<f64>, values: &mut [f64]) {
+    let room = &mut MemBuffer::new(llt::solve::solve_in_place_scratch::<f64>(values.len(), 1, Par::Seq));
+    llt::solve::solve_in_place(
+        view(factor),
+        ColMut::from_slice_mut(values).as_mat_mut(),
+        Par::Seq,
+        MemStack::new(room),
+    );
+}
+
 /// The inverse of a positive semi-definite matrix, with just enough added to its diagonal for that to exist.
 pub fn damped_inverse(mut matrix: DMatrix<f64>) -> Option<DMatrix<f64>> {
-    let size = matrix.nrows();
-    let room = llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
-    let mut room = MemBuffer::new(room.or(llt::inverse::inverse_scratch::<f64>(size, Par::Seq)));
-    let stack = MemStack::new(&mut room);
-    let factor = [1e-14, 1e-11, 1e-8].into_iter().find_map(|damping| {
-        let mut factor = matrix.clone();
-        (0..size).for_each(|j| factor[(j, j)] += damping);
-        let (regular, options) = Default::default();
-        llt::factor::cholesky_in_place(view_mut(&mut factor), regular, Par::Seq, stack, options).ok()?;
-        Some(factor)
-    })?;
-    llt::inverse::inverse(view_mut(&mut matrix), view(&factor), Par::Seq, stack);
+    let factor = [1e-14, 1e-11, 1e-8].into_iter().find_map(|damping| cholesky(matrix.clone(), damping))?;
+    let room = &mut MemBuffer::new(llt::inverse::inverse_scratch::<f64>(matrix.nrows(), Par::Seq));
+    llt::inverse::inverse(view_mut(&mut matrix), view(&factor), Par::Seq, MemStack::new(room));
     matrix.fill_upper_triangle_with_lower_triangle();
     Some(matrix)
 }

@@ -161,7 +161,7 @@ pub(crate) fn dot_each<'a, S: Simd>(
 ///
 /// Three of one side meet up to four of the other at a time, so that each value loaded serves several products.
 #[inline(always)]
-pub(crate) fn dot_block<'a, S: Simd>(
+pub fn dot_block<'a, S: Simd>(
     simd: S,
     (count, left): (usize, impl Fn(usize) -> &'a [f64]),
     (others, right): (usize, impl Fn(usize) -> &'a [f64]),

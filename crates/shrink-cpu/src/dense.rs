@@ -1,6 +1,7 @@
 //! Products with a dense matrix.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
@@ -16,7 +17,8 @@ use shrink_core::tile::{self, Strips};
 const HEIGHT: usize = 256;
 const PANEL: usize = 96;
 
-pub struct DenseDesign<'a>(pub &'a Matrix<'a>);
+/// X, and spare room for its blocks.
+pub struct DenseDesign<'a>(pub &'a Matrix<'a>, pub Mutex<Vec<Aligned>>);
 
 impl Design for DenseDesign<'_> {
     fn gram(&self, samples: &[Sample]) -> Result<Vec<DMatrix<f64>>> {
@@ -121,7 +123,7 @@ impl Design for DenseDesign<'_> {
         respond: &Respond,
     ) -> Result<(DMatrix<f64>, Vec<f64>)> {
         match sample.columns() <= round_trip::WIDEST {
-            true => round_trip::fused(self.0, sample, (columns, coefficients), wanted, respond),
+            true => round_trip::fused((self.0, &self.1), sample, (columns, coefficients), wanted, respond),
             false => round_trip_in_turn(self, sample, columns, coefficients, respond),
         }
     }

@@ -27,7 +27,7 @@ impl Backend for Cpu {
 
     fn load<'a>(&'a self, x: &'a Matrix<'a>) -> Result<Box<dyn Design + 'a>> {
         Ok(match x.dense() {
-            Some(_) => Box::new(dense::DenseDesign(x)),
+            Some(_) => Box::new(dense::DenseDesign(x, Default::default())),
             None => Box::new(sparse::SparseDesign(x)),
         })
     }

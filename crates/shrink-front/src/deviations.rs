@@ -10,7 +10,7 @@ use crate::page::{MOST_ROWS, spread};
 use crate::{Result, Rows};
 
 /// About how many cells of a dense matrix are read to rank predictors.
-const SAMPLE: usize = 1 << 17;
+const SAMPLE: usize = 1 << 14;
 
 /// Sums of a column's distance from its first cell. Sparse columns measure from 0, so that they skip their zeros.
 #[derive(Clone, Copy, Default)]

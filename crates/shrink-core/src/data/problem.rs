@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use nalgebra::DMatrix;
 
-use super::sample::{ColumnReader, Frame, Sample};
+use super::reader::ColumnReader;
+use super::sample::{Frame, Sample};
 use super::survey::inverse_power_of_two;
 use crate::error::check_length;
 use crate::{Error, Linear, Matrix, Result};

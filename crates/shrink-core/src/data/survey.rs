@@ -6,7 +6,8 @@
 use rayon::prelude::*;
 
 use super::matrix::Storage;
-use super::sample::{ColumnReader, Frame, Sample};
+use super::reader::ColumnReader;
+use super::sample::{Frame, Sample};
 use crate::{Error, Matrix, Problem, Result};
 
 /// Mean squares in this range are safe even in 32 bits.

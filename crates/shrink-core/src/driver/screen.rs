@@ -4,19 +4,17 @@
 //! is that with the residual's part in the span, give or take the length of the rest. The pass multiplies by the few,
 //! and only the columns that this leaves in doubt meet every residual.
 
-use std::borrow::Cow;
-
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::Training;
 use super::certify::{Points, Target};
+use super::span::Span;
 use crate::Result;
 use crate::backend::{Frame, Sample, Sketch, Term};
 use crate::linalg::{column, product, ranges, view};
 use crate::simd::largest;
 use crate::solve::blocks::length;
-use crate::solve::newton::inner;
 
 /// The most products of a residual and a column to hold at a time.
 const CELLS: usize = 1 << 20;
@@ -26,51 +24,6 @@ const SLACK: f64 = 0.22;
 
 /// A gradient below this share of l1 tells too little of when its column will enter to be worth following.
 const FAR: f64 = 0.45;
-
-/// residuals = vectors · factors + rests.
-struct Span<'a> {
-    vectors: Cow<'a, DMatrix<f64>>,
-    /// `None` where the vectors are the residuals themselves.
-    factors: Option<DMatrix<f64>>,
-    /// The most that the rests can add to the gradient at each target.
-    rests: Vec<f64>,
-}
-
-impl<'a> Span<'a> {
-    /// Gram–Schmidt, each time on the residual whose rest is largest beside what its target `allows`.
-    fn of(residuals: &'a DMatrix<f64>, allows: &[f64], grouped: bool) -> Self {
-        let ((n, count), outputs) = (residuals.shape(), residuals.ncols() / allows.len());
-        let (mut left, mut vectors, mut factors) = (residuals.as_slice().to_vec(), Vec::new(), Vec::new());
-        for rank in 0..=count * 2 / 3 {
-            let lengths: Vec<f64> = left.chunks(n).map(|rest| inner(rest, rest).sqrt()).collect();
-            let size =
-                |lengths: &[f64]| if grouped { length(lengths.iter().copied()) } else { largest(lengths) };
-            let rests: Vec<f64> = lengths.chunks(outputs).map(size).collect();
-            if rank > 0 && rests.iter().zip(allows).all(|(rest, allowed)| rest <= allowed) {
-                let (vectors, factors) =
-                    (DMatrix::from_vec(n, rank, vectors), DMatrix::from_vec(count, rank, factors));
-                return Self { vectors: Cow::Owned(vectors), factors: Some(factors), rests };
-            }
-            let excess = |c: &usize| lengths[*c] / allows[c / outputs];
-            let Some(pivot) =
-                (0..count).filter(|&c| lengths[c] > 0.0).max_by(|a, b| excess(a).total_cmp(&excess(b)))
-            else {
-                break;
-            };
-            vectors.extend(left[pivot * n..][..n].iter().map(|value| value / lengths[pivot]));
-            for rest in left.chunks_mut(n) {
-                let (vector, factor) = (&vectors[rank * n..], inner(&vectors[rank * n..], rest));
-                rest.iter_mut().zip(vector).for_each(|(rest, value)| *rest -= factor * value);
-                factors.push(factor);
-            }
-        }
-        Self::whole(residuals, allows.len())
-    }
-
-    fn whole(residuals: &'a DMatrix<f64>, targets: usize) -> Self {
-        Self { vectors: Cow::Borrowed(residuals), factors: None, rests: vec![0.0; targets] }
-    }
-}
 
 /// One training set's part in a pass.
 pub(super) struct Check<'a> {

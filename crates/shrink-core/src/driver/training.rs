@@ -224,12 +224,8 @@ impl<'a> Training<'a> {
             left = Some(walker::null_gradient(self)?);
         }
         let gradient = left.as_deref().unwrap_or(&self.linear);
-        let size = |term: Term, gradient: f64| match self.engine.settings.exact_start {
-            true => screen::outward(term, gradient),
-            false => gradient.abs(),
-        };
         let penalised = (0..p)
-            .map(|j| (size(self.term(j), gradient[j]), self.term(j).lasso))
+            .map(|j| (self.entering(j, gradient[j]), self.term(j).lasso))
             .filter(|&(_, lasso)| lasso > 0.0);
         let extremes = |(most, least): (f64, f64), (gradient, lasso): (f64, f64)| {
             (most.max(gradient / lasso), least.min(lasso))
@@ -239,6 +235,15 @@ impl<'a> Training<'a> {
             self.kkt_floor = 1e-4 * steepest(gradient);
         }
         Ok(())
+    }
+
+    /// The size of predictor j's gradient, as far as it decides where the automatic grid starts.
+    pub(super) fn entering(&self, j: usize, gradient: f64) -> f64 {
+        if self.engine.settings.exact_start {
+            screen::outward(self.term(j), gradient)
+        } else {
+            gradient.abs()
+        }
     }
 
     /// The weights and the response, if the rows are in memory.

@@ -7,6 +7,7 @@
 pub(crate) mod blocks;
 pub(crate) mod columns;
 pub(crate) mod curvature;
+mod dual;
 mod factor;
 pub(crate) mod newton;
 pub(crate) mod penalty;

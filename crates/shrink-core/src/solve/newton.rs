@@ -1,9 +1,11 @@
 //! The linear system on the free coefficients: (G_FF + l2 · diag(ridge)) · step = residual.
 //!
 //! A current Cholesky factor solves it outright. Once l2 has moved on, the old factor preconditions conjugate
-//! gradients until a new one would be cheaper. A support too large for a factor gets conjugate gradients alone.
+//! gradients until a new one would be cheaper. A support too large for a factor gets conjugate gradients alone, or
+//! with the n × n factor of its rows.
 
 use super::curvature::Workspace;
+use super::dual::Dual;
 use super::factor::{Entrants, Factor};
 use super::penalty::Term;
 use crate::backend::Curvature;
@@ -50,8 +52,9 @@ pub(crate) struct Newton {
     /// In the order of the factor.
     free: Vec<usize>,
     factor: Factor,
-    /// Whether the factor has been given up.
+    /// Whether the factor has been given up, and what may precondition then.
     iterative: bool,
+    dual: Dual,
     /// Whether any column was ever refused as dependent.
     pub met_dependent: bool,
     /// The least curvature that conjugate gradients met at this strength and the last.
@@ -129,6 +132,7 @@ impl Newton {
     /// Follows the coefficients to new indices.
     pub fn renumber(&mut self, index: impl Fn(usize) -> usize) {
         self.free.iter_mut().for_each(|j| *j = index(*j));
+        self.dual = Dual::default();
     }
 
     /// The least curvature along any direction of conjugate gradients lately.
@@ -182,7 +186,8 @@ impl Newton {
         step: &mut [f64],
         goal: Goal,
     ) -> bool {
-        let (gain, iterations) = if self.iterative { (0.02, 300) } else { (1e-6, 16) };
+        let dual = if self.iterative { self.dual.prepare(hessian, &self.free) } else { None };
+        let (gain, iterations) = if self.iterative && dual.is_none() { (0.02, 300) } else { (1e-6, 16) };
         let enough = largest(residual) * gain;
         let [shifts, solved, direction, image] = &mut self.vectors;
         shifts.clear();
@@ -202,9 +207,10 @@ impl Newton {
             self.spent.0 += 1;
             solved.clear();
             solved.extend_from_slice(residual);
-            match self.iterative {
-                true => solved.iter_mut().zip(&*shifts).for_each(|(value, shift)| *value /= 1.0 + shift),
-                false => self.factor.solve(solved),
+            match (self.iterative, dual) {
+                (_, Some(set)) => self.dual.solve(set, (&self.free, shifts), solved),
+                (true, _) => solved.iter_mut().zip(&*shifts).for_each(|(value, shift)| *value /= 1.0 + shift),
+                (false, _) => self.factor.solve(solved),
             }
             let energy = inner(residual, solved);
             let carried = energy / std::mem::replace(&mut last_energy, energy);

@@ -6,6 +6,7 @@
 //! rises, so the rounds end, usually after two.
 
 use super::curvature::{Form, Workspace};
+use super::dual;
 use super::newton::{Goal, Hessian, Newton, inner};
 use super::penalty::{Strength, Term};
 use super::step::Step;
@@ -428,7 +429,9 @@ fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
         return false;
     };
     let stored = || columns.stored(free).0 + columns.stored(more).0;
-    size > 500 && (size > 2 * columns.height() || size * size > 16 * stored() || !(task.fits)(size))
+    let rows = columns.height();
+    (task.strength.l2 > 1e-4 && size > rows.max(100) && dual::pays(task.curvature, size))
+        || (size > 500 && (size > 2 * rows || size * size > 16 * stored() || !(task.fits)(size)))
 }
 
 pub(crate) fn retain_marked<T>(values: &mut Vec<T>, keep: &[bool]) {

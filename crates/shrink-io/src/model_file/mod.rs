@@ -12,8 +12,8 @@ use shrink_core::{Family, Linear, Model};
 use crate::names::{printable, quoted};
 use crate::{Encoding, Error, Response, Result, Schema, write_atomic};
 
-/// A value that is typed in matches a saved one to six digits.
-const NEAR: f64 = 5e-6;
+/// A value that is typed in matches a saved one to five digits, as many as the program's tables show.
+const NEAR: f64 = 5e-5;
 
 /// The content of a model file. `docs/model-file.md` describes its JSON.
 #[derive(Clone, Debug, PartialEq)]

@@ -43,18 +43,20 @@ pub(super) fn walk<'a>(
     } else {
         f64::NAN
     };
-    let (mut guide, mut wasted) = (Guide::new(above, start), 0.0);
+    let (mut guide, mut wasted, mut is_calm) = (Guide::new(above, start), 0.0, false);
     let mut solved = vec![None; penalties.len()];
     let (mut waiting, mut flying) = (penalties.into_iter().enumerate().peekable(), Vec::<Flight>::new());
     for round in 1.. {
         engine.advance(0)?;
+        // Where the path has all but stopped moving, λ take few rounds, and more can share them.
+        let (width, span) = if is_calm && reads_x { (2 * width, SPAN * SPAN) } else { (width, SPAN) };
         for _ in 0..width.div_ceil(4) {
             let active = || flying.iter().filter(|flight| !flight.is_parked).map(|flight| &flight.search);
             let suits = |next: &Penalty, oldest: &Search| {
                 let change = (guide.nearest().variance / oldest.best.variance).ln().abs();
                 !oldest.struggles()
                     && change < 0.3
-                    && (oldest.penalty.level() - next.level()).abs() < SPAN.ln()
+                    && (oldest.penalty.level() - next.level()).abs() < span.ln()
             };
             let has_room = |(_, next): &(usize, Penalty)| {
                 active().count() < width && active().next().is_none_or(|oldest| suits(next, oldest))
@@ -95,6 +97,7 @@ pub(super) fn walk<'a>(
             *is_parked =
                 (*is_parked && is_certified) || search.advance(objective, &mut model, own == Some(at))?;
             if *is_parked && search.best.drift.is_finite() {
+                is_calm = search.rounds <= 4 && *index > WIDTH;
                 let mut point = search.best.clone();
                 search.penalty.centre(&mut point.beta);
                 solved[*index] = Some((point, search.penalty.kkt(&search.best)));

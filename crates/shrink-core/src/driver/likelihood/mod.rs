@@ -106,6 +106,7 @@ fn penalty<'a>(objective: &Objective, terms: &[Term], unit: &'a [f64], target: &
         strength: target.strength,
         unit,
         kkt_scale: target.kkt_scale,
+        precision: engine.settings.tolerance / 10.0,
         outputs: engine.outputs,
         grouped,
     }

@@ -12,6 +12,8 @@ pub(super) struct Penalty<'a> {
     /// What a column's violation is divided by.
     pub unit: &'a [f64],
     pub kkt_scale: f64,
+    /// The error to leave in the coefficients, relative to the largest.
+    pub precision: f64,
     pub outputs: usize,
     /// Whether a column's coefficients are penalised by their length, rather than one by one.
     pub grouped: bool,

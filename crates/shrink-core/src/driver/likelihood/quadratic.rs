@@ -91,7 +91,7 @@ impl<'a> Quadratic<'a> {
                 };
                 let least_unit = penalty.unit.iter().copied().fold(f64::INFINITY, f64::min);
                 let (residual, precision) =
-                    (0.3 * tolerance * penalty.kkt_scale * least_unit, Some(tolerance / 10.0));
+                    (0.3 * tolerance * penalty.kkt_scale * least_unit, Some(penalty.precision));
                 let (task, terms) = (task(*curvature, residual, precision), &penalty.terms[..stride - 1]);
                 let mut state = State { task, terms, beta: slopes(beta), gradient: slopes(gradient) };
                 blocks.solve(&mut state);
@@ -101,7 +101,7 @@ impl<'a> Quadratic<'a> {
         // The columns of a weighted working set are not centred, so their centres move into the intercept.
         let centres: Vec<f64> =
             self.objective.columns.iter().flat_map(|set| &set.columns).map(|column| column.centre).collect();
-        let (mut beta, mut gradient) = (beta.to_vec(), gradient.to_vec());
+        let (given, mut beta, mut gradient) = (beta, beta.to_vec(), gradient.to_vec());
         for (beta, gradient) in beta.chunks_mut(stride).zip(gradient.chunks_mut(stride)) {
             beta[stride - 1] -= inner(&centres, beta);
             let of_intercept = gradient[stride - 1];
@@ -133,7 +133,7 @@ impl<'a> Quadratic<'a> {
         Ok(if (largest(&minimum) + minimum.iter().sum::<f64>()).is_finite() {
             minimum
         } else {
-            penalty.clamped(start)
+            penalty.clamped(given.to_vec())
         })
     }
 }

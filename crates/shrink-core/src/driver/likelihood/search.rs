@@ -100,8 +100,9 @@ impl<'a> Search<'a> {
     /// Chooses the next trial, or says that `best` is the answer. `is_own` tells whether the model was taken there.
     pub fn advance(&mut self, objective: &Objective, model: &mut Quadratic, is_own: bool) -> Result<bool> {
         let engine = objective.training.engine;
-        if self.rounds >= MOST_ROUNDS {
-            return give_up(objective);
+        // The model of several responses is exact, so further rounds only refine.
+        if self.rounds >= if self.penalty.grouped { 12 } else { MOST_ROUNDS } {
+            return self.give_up(objective);
         }
         if !self.moved && self.is_downhill && !is_own {
             self.trial
@@ -121,7 +122,8 @@ impl<'a> Search<'a> {
         let slopes = best.beta.chunks(objective.stride()).map(|beta| largest(&beta[..beta.len() - 1]));
         let (size, scale, tolerance) =
             (largest(&step), slopes.fold(0.0, f64::max), engine.settings.tolerance);
-        if size <= tolerance / 10.0 * scale.max(1e-3) && penalty.kkt(best) <= tolerance {
+        let enough = (penalty.precision * scale.max(1e-3)).max(1e-13 * (1.0 + largest(&best.beta)));
+        if size <= enough && penalty.kkt(best) <= tolerance {
             return Ok(true);
         }
         if is_own && self.slow >= 3 && penalty.leaves_escape() {
@@ -136,7 +138,7 @@ impl<'a> Search<'a> {
             self.was_own = is_own;
         }
         if self.idle >= 3 && !(self.penalty.leaves_escape() && size > 1e-3 * scale && self.idle < 12) {
-            return give_up(objective);
+            return self.give_up(objective);
         }
         self.step = size;
         // Far from the answer, a nearly flat model may point absurdly far.
@@ -155,6 +157,20 @@ impl<'a> Search<'a> {
             _ => self.mix(minimum, step),
         };
         Ok(false)
+    }
+
+    /// Rounding has the last word, unless it is that of a device's 32 bits, or classes are fitted perfectly.
+    fn give_up(&self, objective: &Objective) -> Result<bool> {
+        let (training, engine) = (objective.training, objective.training.engine);
+        let is_perfect = training.baseline.least == 0.0 && self.best.loss < 1e-6 * training.baseline.loss;
+        if is_perfect && engine.settings.family.has_classes() && self.penalty.leaves_escape() {
+            return Err(Error::Separated { place: training.place(), cause: objective.escape() });
+        }
+        if objective.columns.is_none() && engine.precision == Precision::F32 {
+            Err(Error::Stalled)
+        } else {
+            Ok(true)
+        }
     }
 
     /// Where no finite answer exists, steps keep their length while they gain less than any one row could.
@@ -208,10 +224,4 @@ pub(super) fn ratio(variance: f64, model: &Quadratic) -> f64 {
 
 fn distance(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).fold(0.0, |most, (a, b)| (a - b).abs().max(most))
-}
-
-/// Rounding has the last word, unless it is that of a device's 32 bits.
-fn give_up(objective: &Objective) -> Result<bool> {
-    let is_coarse = objective.columns.is_none() && objective.training.engine.precision == Precision::F32;
-    if is_coarse { Err(Error::Stalled) } else { Ok(true) }
 }

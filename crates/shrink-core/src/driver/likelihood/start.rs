@@ -6,6 +6,7 @@ use super::super::certify::Target;
 use super::super::working_set::WorkingSet;
 use super::super::{Data, Training};
 use super::objective::{Objective, Point};
+use super::penalty::Penalty;
 use super::{penalty, solutions, walk};
 use crate::Result;
 use crate::backend::{Strength, Term};
@@ -14,6 +15,9 @@ use crate::solve::blocks::length;
 
 /// With more unpenalised columns than this, tall data does not copy them.
 const FEW: usize = 32;
+
+/// The precision of the fits that λmax rests on.
+const EXACT: f64 = 1e-12;
 
 /// What a training set's response is like. Losses are weighted means.
 #[derive(Clone, Debug, Default)]
@@ -127,7 +131,12 @@ impl Training<'_> {
             Target { strength: Strength::default(), kkt_scale: f64::INFINITY, shared: false, allowed: None };
         let start =
             intercepts.iter().flat_map(|&intercept| all.iter().map(|_| 0.0).chain([intercept])).collect();
-        let (point, _) = walk(&objective, vec![penalty(&objective, &terms, &[], &target)], start)?.remove(0);
+        let (point, _) = walk(
+            &objective,
+            vec![Penalty { precision: EXACT, ..penalty(&objective, &terms, &[], &target) }],
+            start,
+        )?
+        .remove(0);
         let mut spread = vec![0.0; (p + 1) * intercepts.len()];
         for (spread, beta) in spread.chunks_mut(p + 1).zip(point.beta.chunks(all.len() + 1)) {
             all.iter().chain([&p]).zip(beta).for_each(|(&j, &beta)| spread[j] = beta);
@@ -141,12 +150,12 @@ impl Training<'_> {
             (self.linear.len(), Objective::new(self, None, None)?.evaluate(vec![beta.to_vec()])?.remove(0));
         let gradients = DMatrix::from_vec(p + 1, self.engine.outputs, point.gradient);
         let noise =
-            1e-14 * self.baseline.size.max(f64::from(self.engine.is_grouped())) * (1.0 + largest(beta));
+            EXACT * self.baseline.size.max(f64::from(self.engine.is_grouped())) * (1.0 + largest(beta));
         let steepest = |j: usize| match self.engine.is_grouped() {
             true => gradients.row(j).norm(),
-            false => {
-                gradients.row(j).iter().fold(0f64, |most, &g| if g.abs() > most.abs() { g } else { most })
-            }
+            false => gradients.row(j).iter().fold(gradients[(j, 0)], |most, &g| {
+                if self.entering(j, g) > self.entering(j, most) { g } else { most }
+            }),
         };
         Ok((0..p).map(steepest).map(|gradient| if gradient.abs() > noise { gradient } else { 0.0 }).collect())
     }

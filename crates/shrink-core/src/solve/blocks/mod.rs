@@ -14,7 +14,7 @@ use nalgebra::DMatrix;
 use self::system::System;
 use super::newton::{Goal, inner};
 use super::solver::{Task, noise};
-use crate::backend::Term;
+use crate::backend::{Strength, Term};
 use crate::simd::largest;
 
 /// What the solver has learnt of G.
@@ -35,35 +35,83 @@ pub(crate) struct State<'a> {
 }
 
 impl Blocks {
-    /// Moves B to the solution.
+    /// Moves B to the solution. After a long leap in l1 far too many rows would enter, so it comes down by halves.
     pub fn solve(&mut self, state: &mut State) {
-        let (mut failures, mut used) = (0, 0);
+        let task = state.task;
+        let entry = |(term, square): (&Term, f64)| {
+            if term.is_absent() || term.lasso == 0.0 { 0.0 } else { square.sqrt() / term.lasso }
+        };
+        let mut l1 = state
+            .terms
+            .iter()
+            .zip(row_products(&state.gradient, &state.gradient))
+            .map(entry)
+            .fold(0.0, f64::max);
+        while task.strength.l1 > 0.0
+            && l1 > 3.0 * task.strength.l1 + task.strength.l2 * largest(state.beta.as_slice())
+            && l1 > 1e-14
+        {
+            l1 /= 2.0;
+            state.task = Task { strength: Strength { l1, ..task.strength }, ..task };
+            self.rounds(
+                state,
+                0.02 * l1
+                    * state
+                        .terms
+                        .iter()
+                        .map(|term| term.lasso)
+                        .filter(|&lasso| lasso > 0.0)
+                        .fold(1.0, f64::min),
+            );
+        }
+        state.task = task;
+        self.rounds(state, 0.0);
+    }
+
+    /// Runs rounds until the violations are within the goal, or are small `enough`.
+    fn rounds(&mut self, state: &mut State, enough: f64) {
+        let (mut failures, mut used, mut is_blocked) = (0, 0, false);
         for round in 0..200 + 4 * state.terms.len() {
             let (lengths, beta) = (state.lengths(), state.beta.as_slice());
             let error = state.task.precision.unwrap_or(0.0) * largest(beta);
             let goal =
                 Goal { noise: noise(state.gradient.as_slice(), beta), residual: state.task.residual, error };
-            let goal = goal.at(self.flatness.filter(|_| !self.is_stiff).unwrap_or(0.0));
+            let goal = goal.at(self.flatness.filter(|_| !self.is_stiff).unwrap_or(0.0)).max(enough);
             let pulls: Vec<f64> = (0..lengths.len()).map(|j| state.pull(j)).collect();
             if largest(&pulls) <= 2.0 * goal || failures > 3 {
                 return;
             }
-            let mut entrants: Vec<usize> =
-                (0..pulls.len()).filter(|&j| lengths[j] == 0.0 && pulls[j] > goal).collect();
+            // While steps are cut short, rows leave one at a time, and new ones would only crowd in faster.
+            let may_enter = |&j: &usize| !is_blocked && lengths[j] == 0.0 && pulls[j] > goal;
+            let mut entrants: Vec<usize> = (0..pulls.len()).filter(may_enter).collect();
             if state.task.strength.l1 > 0.0 {
+                let count = lengths.iter().filter(|&&length| length > 0.0).count();
                 entrants.sort_by(|&a, &b| pulls[b].total_cmp(&pulls[a]));
-                entrants.truncate(24 + lengths.iter().filter(|&&length| length > 0.0).count() / 2);
+                entrants.truncate(if round > 20 && self.is_direct(count, state.beta.ncols()) {
+                    2
+                } else {
+                    24 + count / 2
+                });
             }
             let entered = state.descend(&entrants);
             let system = System::new(state);
             let settled = system.rows.len() == std::mem::replace(&mut used, system.rows.len()) && !entered
                 || round > 20;
             let step = self.newton_step(&system, goal.max(1e-3 * largest(&pulls)), settled);
-            if !step.is_some_and(|step| state.search(&system.rows, &step)) {
-                failures += usize::from(!entered);
+            let share = step.and_then(|step| state.search(&system.rows, &step));
+            if share.is_none() {
+                failures += usize::from(!entered && !is_blocked);
                 state.descend(&system.rows);
             }
+            is_blocked = self.is_direct(used, state.beta.ncols())
+                && share.is_some_and(|share| share < 0.5)
+                && state.lengths().iter().filter(|&&length| length > 0.0).count() < used;
         }
+    }
+
+    /// Whether a system on so many rows is better solved outright.
+    fn is_direct(&self, rows: usize, responses: usize) -> bool {
+        self.is_stiff || rows <= 12 * responses
     }
 
     /// Until the support has `settled`, a rough step will do.
@@ -71,7 +119,7 @@ impl Blocks {
         let affordable = system.is_affordable();
         // A direct solve costs about as much as this many iterations.
         let price = system.rows.len() / system.downhill.ncols();
-        if !affordable || (!self.is_stiff && price > 12) {
+        if !affordable || !self.is_direct(system.rows.len(), system.downhill.ncols()) {
             let (step, flatness, solved) = system.iterate(
                 goal,
                 if !settled {
@@ -142,8 +190,8 @@ impl State<'_> {
         !rows.is_empty() && (0..8).any(|halvings| self.take(rows, &step * 0.25f64.powi(halvings)))
     }
 
-    /// Follows a Newton step, with the rows that would pass zero stopped there, as far as the objective falls.
-    fn search(&mut self, rows: &[usize], step: &DMatrix<f64>) -> bool {
+    /// Follows a Newton step, with the rows that would pass zero stopped there, and gives the share of it taken.
+    fn search(&mut self, rows: &[usize], step: &DMatrix<f64>) -> Option<f64> {
         let beta = self.beta.select_rows(rows);
         let stop = |((&j, square), along): ((&usize, f64), f64)| {
             let has_corner = self.task.strength.l1 * self.terms[j].lasso > 0.0;
@@ -153,7 +201,7 @@ impl State<'_> {
             rows.iter().zip(row_products(&beta, &beta)).zip(row_products(&beta, step)).map(stop).collect();
         let first = stops.iter().copied().fold(1.0, f64::min);
         let longer = [1.0, 0.5, 0.2, 0.05].into_iter().filter(|&share| share > first);
-        longer.chain([1.0, 0.3, 0.03, 1e-3].map(|share| share * first)).any(|share| {
+        longer.chain([1.0, 0.3, 0.03, 1e-3].map(|share| share * first)).find(|&share| {
             let mut step = step * share;
             (0..rows.len()).filter(|&at| stops[at] <= share).for_each(|at| step.set_row(at, &-beta.row(at)));
             self.take(rows, step)
