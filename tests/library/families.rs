@@ -1,13 +1,14 @@
 //! Classes, counts and several responses.
 
 use proptest::prelude::*;
+use rand::RngExt;
 use shrink::nalgebra::DMatrix;
 use shrink::prelude::*;
 use shrink::{Error, Path};
 
 use crate::likelihood::{Drawn, KINDS};
 use crate::oracle::{Oracle, weighted_mean};
-use crate::problems::{Case, assert_close, compressed, config, seeds, with_threads};
+use crate::problems::{Case, assert_close, compressed, config, normal, random, seeds, with_threads};
 
 #[track_caller]
 fn assert_optimal(drawn: &Drawn, path: &Path) {
@@ -130,6 +131,20 @@ fn sparse_and_row_major_data_give_the_same_paths() {
             assert_close(&path.models()[14].coefficients(), &expected.models()[14].coefficients(), 1e-7);
         }
     }
+}
+
+/// Four entries a column make many columns copies of each other, and the support too large for a factor.
+#[test]
+fn a_large_sparse_support_is_certified() {
+    let (n, p, random) = (1000, 2500, &mut random(8));
+    let mut case = Case::plain(8, n, p, 0.0);
+    case.x.apply(|x| *x = if random.random_bool(0.004) { normal(random) } else { 0.0 });
+    let (drawn, (starts, rows, values)) =
+        (Drawn::new(case.clone(), Family::Binomial, 8), compressed(&case.x));
+    let problem = drawn.problem_on(Matrix::csc((n, p), &starts, &rows, &values).unwrap());
+    let path = drawn.net().n_lambda(20).fit(&problem).unwrap();
+    assert!(path.models()[19].nonzero() > 600);
+    assert_optimal(&drawn, &path);
 }
 
 fn small(family: Family, x: &[f64], y: &[f64]) -> shrink::Result<shrink::Model> {

@@ -216,6 +216,17 @@ pub(crate) fn add_each<'a, S: Simd>(
     }
 }
 
+/// a · b, for callers that are not vectorized themselves.
+pub(crate) fn inner(a: &[f64], b: &[f64]) -> f64 {
+    crate::vectorized!(|simd, a: &'a [f64], b: &'a [f64]| -> f64 { dot(simd, a, b) })
+}
+
+/// The Euclidean length.
+#[inline]
+pub(crate) fn length(values: impl Iterator<Item = f64>) -> f64 {
+    values.map(|value| value * value).sum::<f64>().sqrt()
+}
+
 /// The largest magnitude, or 0 for no values.
 #[inline]
 pub(crate) fn largest(values: &[f64]) -> f64 {

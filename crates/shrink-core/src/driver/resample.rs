@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::{RowList, Solutions, Training};
-use crate::solve::newton::inner;
+use crate::simd::inner;
 use crate::{Moments, Problem, Result};
 
 impl<'a> Training<'a> {

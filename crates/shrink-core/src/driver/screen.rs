@@ -13,8 +13,7 @@ use super::span::Span;
 use crate::Result;
 use crate::backend::{Frame, Sample, Sketch, Term};
 use crate::linalg::{column, product, ranges, view};
-use crate::simd::largest;
-use crate::solve::blocks::length;
+use crate::simd::{largest, length};
 
 /// The most products of a residual and a column to hold at a time.
 const CELLS: usize = 1 << 20;

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 
 use nalgebra::DMatrix;
 
-use crate::simd::largest;
-use crate::solve::blocks::length;
-use crate::solve::newton::inner;
+use crate::simd::{inner, largest, length};
 
 /// residuals = vectors · factors + rests.
 pub(super) struct Span<'a> {

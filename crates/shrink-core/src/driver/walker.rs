@@ -10,7 +10,7 @@ use super::{Batch, Engine, Job, Solutions, Training, Visit, likelihood};
 use crate::Result;
 use crate::backend::{Descent, Strength};
 use crate::linalg::column;
-use crate::solve::newton::inner;
+use crate::simd::inner;
 use crate::solve::solver::{Solver, noise};
 
 /// The λ in a batch with a Gram matrix: enough for their certificate to run at the speed of a matrix product.

@@ -1,8 +1,7 @@
 //! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
 
 use super::curvature::Factored;
-use super::newton::inner;
-use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_block};
+use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_block, inner};
 use crate::vectorized;
 
 /// One standardized column z = values − centre · e, where e is the unit vector along √w.

@@ -9,7 +9,7 @@ use super::dual::Dual;
 use super::factor::{Entrants, Factor};
 use super::penalty::Term;
 use crate::backend::Curvature;
-use crate::simd::largest;
+use crate::simd::{inner, largest};
 
 /// Factoring k columns takes about as long as k / this many solves.
 const COLUMNS_PER_SOLVE: usize = 10;
@@ -236,10 +236,6 @@ impl Newton {
         }
         false
     }
-}
-
-pub(crate) fn inner(a: &[f64], b: &[f64]) -> f64 {
-    crate::vectorized!(|simd, a: &'a [f64], b: &'a [f64]| -> f64 { crate::simd::dot(simd, a, b) })
 }
 
 fn factored(curvature: Curvature, columns: &[usize]) -> Newton {

@@ -1,6 +1,6 @@
 //! The penalty on one coefficient, and all that the solvers need to know of it.
 
-use super::blocks::length;
+use crate::simd::length;
 
 /// Keeps a penalty's weight small enough that the product of two stays finite.
 pub(crate) const HEAVIEST: f64 = 1e150;

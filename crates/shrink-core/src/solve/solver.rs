@@ -7,11 +7,11 @@
 
 use super::curvature::{Form, Workspace};
 use super::dual;
-use super::newton::{Goal, Hessian, Newton, inner};
+use super::newton::{Goal, Hessian, Newton};
 use super::penalty::{Strength, Term};
 use super::step::Step;
 use crate::backend::{Curvature, Descent};
-use crate::simd::largest;
+use crate::simd::{inner, largest};
 use crate::{Backend, Result};
 
 /// What stays the same while the solver works on one strength.
@@ -163,16 +163,23 @@ impl Solver {
 
     /// Steps from `beta`, where the gradient is given, for a caller that will look at the gradient again.
     ///
-    /// If nothing wants to enter there, this spares the products that would tell whether something does afterwards.
-    pub fn improve(&mut self, task: Task, beta: &[f64], gradient: &[f64]) -> Result<()> {
+    /// Unless it must be `thorough`, this spares the products that would tell who wants to enter afterwards.
+    pub fn improve(&mut self, task: Task, beta: &[f64], gradient: &[f64], thorough: bool) -> Result<()> {
         self.place(beta);
         self.gradient.copy_from_slice(gradient);
         self.linear.copy_from_slice(gradient);
         self.find_entrants(task.strength, noise(&self.linear, &self.beta));
-        let is_cheap = matches!(task.curvature, Curvature::Gram(_));
-        if is_cheap || self.entrants.len() > self.newton.free().len() / 64 {
+        let is_iterative = self.newton.is_iterative();
+        let is_crowded = !is_iterative && self.entrants.len() > self.newton.free().len() / 64;
+        if thorough || is_crowded || matches!(task.curvature, Curvature::Gram(_)) {
             self.move_to(task.curvature, beta, Some(gradient));
             return self.solve(task).map(drop);
+        }
+        if is_iterative && !self.entrants.is_empty() {
+            // Rough steps can lead entrants the wrong way again and again, while descent is sure to gain.
+            self.move_to(task.curvature, beta, Some(gradient));
+            self.descend(task, 0.0, 4)?;
+            self.entrants.retain(|&(j, _)| self.beta[j] != 0.0);
         }
         self.newton.begin(hessian(task, &self.terms));
         self.hold_refused();
@@ -180,7 +187,7 @@ impl Solver {
             self.force(task, noise(&self.linear, &self.beta));
         }
         let goal = self.goal(task);
-        for _ in 0..if self.newton.is_iterative() { 3 } else { 30 } {
+        for _ in 0..if self.newton.is_iterative() { 4 } else { 30 } {
             if self.step(task, goal) == (true, false) {
                 break;
             }

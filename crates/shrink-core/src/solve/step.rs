@@ -1,7 +1,8 @@
 //! How far to follow a Newton step when some coefficients would leave the smooth piece of their penalty.
 
 use super::curvature::Workspace;
-use super::newton::{Hessian, inner};
+use super::newton::Hessian;
+use crate::simd::inner;
 
 /// A Newton step on the free coefficients. Its vectors are in their order.
 #[derive(Debug, Default)]

@@ -48,7 +48,7 @@ impl Guide {
                     .for_each(|((sum, far), near)| *sum += weight * (far - near));
             }
         }
-        let trial = model.minimum(&penalty, (&beta, &gradient), ratio(near.variance, model))?;
+        let trial = model.minimum(&penalty, (&beta, &gradient), ratio(near.variance, model), false)?;
         Ok(Search::new(penalty, near.clone(), trial))
     }
 }

@@ -11,8 +11,7 @@ use crate::backend::{Columns, Sample};
 use crate::family::{Loss, Rows};
 use crate::linalg::{self, column};
 use crate::pass::Projection;
-use crate::solve::blocks::length;
-use crate::solve::newton::inner;
+use crate::simd::{inner, length};
 use crate::solve::weighted::Curvatures;
 
 /// Coefficients, and what the rows say of them.

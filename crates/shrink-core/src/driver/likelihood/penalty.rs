@@ -2,7 +2,7 @@
 
 use super::objective::Point;
 use crate::backend::{Strength, Term};
-use crate::solve::blocks::length;
+use crate::simd::length;
 
 /// One λ's penalty. Every output has the same terms.
 pub(super) struct Penalty<'a> {

@@ -6,9 +6,8 @@ use super::objective::{Objective, Point};
 use super::penalty::Penalty;
 use crate::Result;
 use crate::backend::{Curvature, Term, Weighted};
-use crate::simd::largest;
+use crate::simd::{inner, largest};
 use crate::solve::blocks::{Blocks, State};
-use crate::solve::newton::inner;
 use crate::solve::solver::{Solver, Task};
 
 /// The curvature at one point. It serves the points nearby too, since only their gradients decide where they end.
@@ -69,11 +68,13 @@ impl<'a> Quadratic<'a> {
     }
 
     /// The minimum of the model that has this `gradient` at `beta`, with the curvature multiplied by `ratio`.
+    /// It is rough unless it must be `thorough`.
     pub fn minimum(
         &mut self,
         penalty: &Penalty,
         (beta, gradient): (&[f64], &[f64]),
         ratio: f64,
+        thorough: bool,
     ) -> Result<Vec<f64>> {
         let (engine, stride) = (self.objective.training.engine, self.objective.stride());
         let (tolerance, fits) =
@@ -119,7 +120,12 @@ impl<'a> Quadratic<'a> {
             pull = pull.max(solver.terms[c].pull(beta[c], gradient[c], penalty.strength).abs());
         }
         // The model is itself only an approximation, so its minimum need not be exact.
-        solver.improve(task(curvature, 1e-2 * pull, None), &beta, &gradient)?;
+        solver.improve(
+            task(curvature, if thorough { 3e-3 } else { 3e-2 } * pull, None),
+            &beta,
+            &gradient,
+            thorough,
+        )?;
         let unscaled = |c: usize| {
             let (term, scaled) = (penalty.solved_term(c, start[c]), solver.terms[c]);
             match solver.beta[c] {

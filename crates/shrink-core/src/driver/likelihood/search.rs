@@ -3,8 +3,7 @@
 use super::objective::{Objective, Point};
 use super::penalty::Penalty;
 use super::quadratic::Quadratic;
-use crate::simd::largest;
-use crate::solve::newton::inner;
+use crate::simd::{inner, largest};
 use crate::{Error, Precision, Result};
 
 const MOST_ROUNDS: usize = 300;
@@ -117,7 +116,7 @@ impl<'a> Search<'a> {
             self.ratio = ratio(self.best.variance, model);
         }
         let Self { penalty, best, .. } = &*self;
-        let minimum = model.minimum(penalty, (&best.beta, &best.gradient), self.ratio)?;
+        let minimum = model.minimum(penalty, (&best.beta, &best.gradient), self.ratio, self.struggles())?;
         let step: Vec<f64> = minimum.iter().zip(&best.beta).map(|(minimum, beta)| minimum - beta).collect();
         let slopes = best.beta.chunks(objective.stride()).map(|beta| largest(&beta[..beta.len() - 1]));
         let (size, scale, tolerance) =

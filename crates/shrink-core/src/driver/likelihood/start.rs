@@ -10,8 +10,7 @@ use super::penalty::Penalty;
 use super::{penalty, solutions, walk};
 use crate::Result;
 use crate::backend::{Strength, Term};
-use crate::simd::largest;
-use crate::solve::blocks::length;
+use crate::simd::{largest, length};
 
 /// With more unpenalised columns than this, tall data does not copy them.
 const FEW: usize = 32;

@@ -12,10 +12,10 @@ mod system;
 use nalgebra::DMatrix;
 
 use self::system::System;
-use super::newton::{Goal, inner};
+use super::newton::Goal;
 use super::solver::{Task, noise};
 use crate::backend::{Strength, Term};
-use crate::simd::largest;
+use crate::simd::{inner, largest};
 
 /// What the solver has learnt of G.
 #[derive(Default)]
@@ -138,10 +138,6 @@ impl Blocks {
         }
         system.solve()
     }
-}
-
-pub(crate) fn length(values: impl Iterator<Item = f64>) -> f64 {
-    values.map(|value| value * value).sum::<f64>().sqrt()
 }
 
 fn row(matrix: &DMatrix<f64>, j: usize) -> impl Iterator<Item = f64> + Clone {

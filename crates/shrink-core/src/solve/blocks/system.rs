@@ -10,8 +10,7 @@ use nalgebra::DMatrix;
 
 use super::{State, add_rows, row_products};
 use crate::linalg::{damped_inverse, product, view};
-use crate::simd::largest;
-use crate::solve::newton::inner;
+use crate::simd::{inner, largest};
 use crate::solve::solver::Task;
 
 pub(super) struct System<'a> {
