@@ -3,8 +3,6 @@
 use serde::{Deserialize, Serialize};
 use shrink::{Device, Edge, Error, Model};
 
-use crate::{Command, Family, Job};
-
 /// A note or a warning about a result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remark {
@@ -28,7 +26,6 @@ impl Remarks {
 
     pub fn on_models<'a>(
         &mut self,
-        job: &Job,
         models: impl IntoIterator<Item = &'a Model>,
         (converged, kkt): (bool, f64),
         device: &Device,
@@ -40,12 +37,6 @@ impl Remarks {
             let which = if least { "the one of least norm" } else { "one of them" };
             let cause = "predictors that bear no penalty depend on each other to within rounding";
             self.note(format_args!("{cause}, so there are many solutions; this is {which}"));
-            if !converged && job.options.family == Family::Gaussian {
-                let ridge = (job.spelling.command)(Command::Ridge);
-                self.note(format_args!(
-                    "{ridge} at k = 0 can tell nearly dependent predictors apart more finely"
-                ));
-            }
         }
     }
 

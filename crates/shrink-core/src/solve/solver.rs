@@ -437,7 +437,7 @@ fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
     };
     let stored = || columns.stored(free).0 + columns.stored(more).0;
     let rows = columns.height();
-    (task.strength.l2 > 1e-4 && size > rows.max(100) && dual::pays(task.curvature, size))
+    (task.strength.l2 > 1e-4 && size > rows.max(250) && dual::pays(task.curvature, size))
         || (size > 500 && (size > 2 * rows || size * size > 16 * stored() || !(task.fits)(size)))
 }
 

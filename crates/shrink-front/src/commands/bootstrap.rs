@@ -31,7 +31,7 @@ pub(super) fn run(job: &Job, problem: &Problem, data: &Data, remarks: &mut Remar
         Resample::Residuals => Resampling::residuals(options.replicates),
     };
     let result = net.bootstrap(problem, lambda, resampling.level(options.level).seed(options.seed))?;
-    remarks.on_models(job, [&result.model], (result.converged, result.kkt), &result.device);
+    remarks.on_models([&result.model], (result.converged, result.kkt), &result.device);
     Ok(result)
 }
 

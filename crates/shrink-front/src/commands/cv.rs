@@ -39,7 +39,7 @@ pub(super) fn run(job: &Job, data: &Data, remarks: &mut Remarks) -> Result<Found
     let nested = nested.map(|problem| net.nested(problem, folds(), inner()));
     let nested = nested.transpose().map_err(|error| Error::inside(error, spelling))?;
 
-    remarks.on_models(job, [cv.best(), cv.one_se()], (cv.converged(), cv.kkt()), cv.device());
+    remarks.on_models([cv.best(), cv.one_se()], (cv.converged(), cv.kkt()), cv.device());
     if nested.as_ref().is_some_and(|nested| !nested.converged) {
         remarks.warn("not every model of the nested searches reached the tolerance");
     }

@@ -29,7 +29,7 @@ pub(super) fn run(job: &Job, data: &Data, remarks: &mut Remarks) -> Result<Found
         false => Found::Path(net.fit(&data.rows.source())?),
     };
     let path = found.path();
-    remarks.on_models(job, path.models(), (path.converged(), path.kkt()), path.device());
+    remarks.on_models(path.models(), (path.converged(), path.kkt()), path.device());
     Ok(found)
 }
 
