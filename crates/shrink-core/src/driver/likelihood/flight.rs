@@ -93,9 +93,8 @@ pub(super) fn walk<'a>(
         let count = moving.len();
         for at in (0..count).map(|at| if round % 2 == 0 { at } else { count - 1 - at }) {
             let Flight { index, search, is_parked } = &mut *moving[at];
-            let is_certified = search.penalty.kkt(&search.best) <= engine.settings.tolerance;
-            *is_parked =
-                (*is_parked && is_certified) || search.advance(objective, &mut model, own == Some(at))?;
+            let stays = *is_parked && search.penalty.kkt(&search.best) <= engine.settings.tolerance;
+            *is_parked = stays || search.advance(objective, &mut model, own == Some(at))?;
             if *is_parked && search.best.drift.is_finite() {
                 is_calm = search.rounds <= 4 && *index > WIDTH;
                 let mut point = search.best.clone();

@@ -74,8 +74,9 @@ pub(super) fn solve(
                 }
             }
             let again = objective.evaluate(vec![shared])?.remove(0);
-            if penalty(target).kkt(&again) <= engine.settings.tolerance.max(*kkt) {
-                (*kkt, *point) = (penalty(target).kkt(&again), again);
+            let its_kkt = penalty(target).kkt(&again);
+            if its_kkt <= engine.settings.tolerance.max(*kkt) {
+                (*kkt, *point) = (its_kkt, again);
             }
         }
     }
