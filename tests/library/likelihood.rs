@@ -6,12 +6,12 @@ use shrink::nalgebra::DMatrix;
 use shrink::prelude::*;
 use shrink::{Linear, Model};
 
-use crate::oracle::Oracle;
-use crate::problems::{Case, normal, random};
+use super::oracle::{Oracle, length, weighted_mean};
+use super::problems::{Case, normal, random};
 
 pub const KINDS: [Family; 4] = [Family::Binomial, Family::Poisson, Family::Multinomial, Family::Gaussian];
 
-/// A case with another response. The gaussian family has several here.
+/// A case with another response. [`Drawn::new`] gives the gaussian family several.
 #[derive(Clone, Debug)]
 pub struct Drawn {
     pub case: Case,
@@ -75,10 +75,13 @@ impl Drawn {
 
     /// The response as each output sees it, and its mean under `model`.
     pub fn observed_and_means(&self, model: &Linear) -> [DMatrix<f64>; 2] {
-        let (n, outputs) = self.offsets.shape();
-        let slopes = DMatrix::from_vec(self.case.x.ncols(), outputs, model.coefficients());
-        let mut means = (&self.case.x * slopes + &self.offsets)
-            .map_with_location(|_, k, link| link + model.intercepts()[k]);
+        let slopes = DMatrix::from_vec(self.case.x.ncols(), model.outputs(), model.coefficients());
+        let (links, intercepts) = (&self.case.x * slopes + &self.offsets, model.intercepts());
+        self.observed_and_means_at(links.map_with_location(|_, k, link| link + intercepts[k]))
+    }
+
+    fn observed_and_means_at(&self, links: DMatrix<f64>) -> [DMatrix<f64>; 2] {
+        let ((n, outputs), mut means) = (links.shape(), links);
         match self.family {
             Family::Gaussian => {}
             Family::Binomial => means.apply(|link| *link = 1.0 / (1.0 + (-*link).exp())),
@@ -104,32 +107,92 @@ impl Drawn {
             Family::Poisson => part(y, mean) - 2.0 * (y - mean),
             Family::Multinomial => part(y, mean),
         });
-        crate::oracle::weighted_mean(deviances.column_sum().iter().copied(), &self.case.weights)
+        weighted_mean(deviances.column_sum().iter().copied(), &self.case.weights)
     }
 
     /// The largest violation of the optimality conditions, the intercepts' included.
     pub fn violation(&self, model: &Model) -> f64 {
-        let (present, oracle) = (self.rows(&self.case.present()), Oracle::new(&self.case));
-        let [observed, means] = present.observed_and_means(model);
-        let weighted = (observed - means).map_with_location(|i, _, residual| oracle.w[i] * residual);
-        let (gradient, p) = (oracle.z.tr_mul(&weighted), self.case.x.ncols());
+        Conditions::new(self).violation(model, (model.alpha(), model.lambda()), 0.0)
+    }
+}
+
+/// The optimality conditions of a problem.
+pub struct Conditions {
+    /// The rows that are present.
+    pub drawn: Drawn,
+    pub oracle: Oracle,
+}
+
+impl Conditions {
+    pub fn new(drawn: &Drawn) -> Self {
+        Self { drawn: drawn.rows(&drawn.case.present()), oracle: Oracle::new(&drawn.case) }
+    }
+
+    /// The largest violation, less what so many `roundings` of each term could account for.
+    pub fn violation(&self, model: &Linear, (alpha, lambda): (f64, f64), roundings: f64) -> f64 {
+        let (Self { drawn, oracle }, p) = (self, model.predictors());
         let slopes = DMatrix::from_vec(p, model.outputs(), model.coefficients());
+        let b = slopes.map_with_location(|j, _, slope| slope * oracle.scales[j]);
+        let [residuals, doubts] =
+            self.residuals(model).map(|of_rows| of_rows.map_with_location(|i, _, value| oracle.w[i] * value));
+        let (gradient, rounding) = (oracle.z.tr_mul(&residuals), roundings * f64::EPSILON);
+        let slack = oracle.z.abs().tr_mul(&doubts).column_sum() * rounding;
+        let (is_gaussian, is_single) = (drawn.family == Family::Gaussian, model.outputs() == 1);
+        let s_y = if is_gaussian && is_single && oracle.s_y > 0.0 { oracle.s_y } else { 1.0 };
         let of_column = |j: usize| {
-            let (b, strength) = (slopes.row(j) * oracle.scales[j], model.lambda() * oracle.factors[j]);
+            let (b, strength) = (b.row(j), lambda * oracle.factors[j]);
             let (smooth, threshold) =
-                (gradient.row(j) - &b * strength * (1.0 - model.alpha()), strength * model.alpha());
-            match self.family {
-                _ if oracle.z.column(j).amax() == 0.0 => b.amax(),
-                Family::Gaussian if b.norm() == 0.0 => smooth.norm() - threshold,
-                Family::Gaussian => (smooth - b.normalize() * threshold).norm(),
-                _ => (0..b.len())
-                    .map(|k| oracle.outside(j, slopes[(j, k)], smooth[k], threshold))
-                    .fold(0.0, f64::max),
-            }
+                (gradient.row(j) - b / s_y * strength * (1.0 - alpha), strength * alpha);
+            let size = length(b.iter().copied());
+            let violation = if oracle.z.column(j).amax() == 0.0 {
+                if size == 0.0 { 0.0 } else { f64::INFINITY }
+            } else if !is_gaussian || is_single {
+                let each = (0..b.len()).map(|k| oracle.outside(j, slopes[(j, k)], smooth[k], threshold));
+                each.fold(0.0, f64::max)
+            } else if size == 0.0 {
+                length(smooth.iter().copied()) - threshold
+            } else {
+                length((smooth - b / size * threshold).iter().copied())
+            };
+            violation - slack[j]
         };
-        let of_intercepts = if self.case.intercept { weighted.row_sum().amax() } else { 0.0 };
+        let of_intercepts = match drawn.case.intercept {
+            true => residuals.row_sum().amax() - (doubts.sum() + self.constants(model).1) * rounding,
+            false => 0.0,
+        };
         (0..p)
             .map(of_column)
-            .fold(of_intercepts, |most, next| if next.is_nan() { f64::INFINITY } else { most.max(next) })
+            .chain([of_intercepts])
+            .fold(0.0, |most, next| if next.is_nan() { f64::INFINITY } else { most.max(next) })
+    }
+
+    /// y − μ for each row and output, and the size of the terms whose rounding it inherits.
+    pub fn residuals(&self, model: &Linear) -> [DMatrix<f64>; 2] {
+        let Self { drawn, oracle } = self;
+        let b = DMatrix::from_vec(model.predictors(), model.outputs(), model.coefficients())
+            .map_with_location(|j, _, slope| slope * oracle.scales[j]);
+        let (links, sizes, (constants, size)) =
+            (&oracle.z * &b, oracle.z.abs() * b.abs(), self.constants(model));
+        if drawn.family == Family::Gaussian {
+            // An error in the constant is the same in every row, so centred columns do not see it.
+            let centred = (&drawn.y - &drawn.offsets).map_with_location(|_, k, y| y - constants[k]);
+            return [&centred - links, centred.abs() + sizes];
+        }
+        let links = (links + &drawn.offsets).map_with_location(|_, k, link| link + constants[k]);
+        let [observed, means] = drawn.observed_and_means_at(links);
+        let sizes = (sizes + drawn.offsets.abs()).column_sum().add_scalar(1.0 + size);
+        [&observed - &means, observed + means.map_with_location(|i, _, mean| mean * sizes[i])]
+    }
+
+    /// Each output's intercept on the centred columns, and the size of the terms that were summed for them.
+    fn constants(&self, model: &Linear) -> (Vec<f64>, f64) {
+        let (mut constants, p) = (model.intercepts(), model.predictors());
+        let mut size = constants.iter().map(|constant| constant.abs()).sum();
+        for (at, slope) in model.coefficients().into_iter().enumerate() {
+            let term = slope * self.oracle.centres[at % p];
+            constants[at / p] += term;
+            size += term.abs();
+        }
+        (constants, size)
     }
 }

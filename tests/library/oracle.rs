@@ -3,7 +3,7 @@
 use shrink::nalgebra::{DMatrix, DVector};
 use shrink::{Linear, Model};
 
-use crate::problems::Case;
+use super::problems::Case;
 
 /// A case's standardized problem.
 pub struct Oracle {
@@ -13,6 +13,8 @@ pub struct Oracle {
     /// Centred and scaled columns. Those left out as constant are zero.
     pub z: DMatrix<f64>,
     pub y: DVector<f64>,
+    /// What was taken from each column, and what it was then divided by.
+    pub centres: Vec<f64>,
     pub scales: Vec<f64>,
     pub s_y: f64,
     pub factors: Vec<f64>,
@@ -23,13 +25,16 @@ impl Oracle {
         let case = case.rows(&case.present());
         let (n, p) = case.x.shape();
         let w = DVector::from_vec(case.weights.clone()) / case.weights.iter().sum::<f64>();
-        let centred = |v: &DVector<f64>| if v.min() == v.max() { v * 0.0 } else { v.add_scalar(-w.dot(v)) };
-        let size = |v: &DVector<f64>| w.dot(&v.component_mul(v)).sqrt();
-        let (mut z, mut scales) = (DMatrix::zeros(n, p), Vec::new());
+        // The second pass removes the rounding of a huge mean.
+        let less_mean = |v: &DVector<f64>| v.add_scalar(-w.dot(v));
+        let centred = |v: &DVector<f64>| if v.min() == v.max() { v * 0.0 } else { less_mean(&less_mean(v)) };
+        let size = |v: &DVector<f64>| length(v.iter().zip(&w).map(|(v, w)| v * w.sqrt()));
+        let (mut z, mut centres, mut scales) = (DMatrix::zeros(n, p), Vec::new(), Vec::new());
         for j in 0..p {
             let column = case.x.column(j).into_owned();
             let scale =
                 [size(&centred(&column)), size(&column), 1.0].into_iter().find(|&scale| scale > 0.0).unwrap();
+            centres.push(if case.intercept { w.dot(&column) } else { 0.0 });
             scales.push(if case.standardize { scale } else { 1.0 });
             z.set_column(j, &(if case.intercept { centred(&column) } else { column } / scales[j]));
         }
@@ -41,7 +46,7 @@ impl Oracle {
             .iter()
             .map(|factor| if total > 0.0 { factor * p as f64 / total } else { 0.0 })
             .collect();
-        Self { s_y: size(&y), case, w, z, y, scales, factors }
+        Self { s_y: size(&y), case, w, z, y, centres, scales, factors }
     }
 
     /// Σ w z_j r.
@@ -74,7 +79,9 @@ impl Oracle {
     /// How far the `smooth` part of a gradient lies outside what the lasso and the bounds of column j can balance.
     pub fn outside(&self, j: usize, coefficient: f64, smooth: f64, threshold: f64) -> f64 {
         let (lower, upper) = (self.case.lower[j], self.case.upper[j]);
-        assert!((lower..=upper).contains(&coefficient));
+        if !(lower..=upper).contains(&coefficient) {
+            return f64::INFINITY;
+        }
         let least = if coefficient > 0.0 { threshold } else { -threshold };
         let most = if coefficient < 0.0 { -threshold } else { threshold };
         let below = if coefficient == lower { 0.0 } else { least - smooth };
@@ -88,6 +95,11 @@ impl Oracle {
         let b = (self.gram() + penalty).lu().solve(&self.gradient(&self.y)).unwrap();
         b.iter().zip(&self.scales).map(|(b, scale)| b / scale).collect()
     }
+}
+
+/// The Euclidean norm, without overflow.
+pub fn length(values: impl IntoIterator<Item = f64>) -> f64 {
+    values.into_iter().fold(0.0, f64::hypot)
 }
 
 /// y − offset − the model's prediction, for every row.

@@ -1,7 +1,7 @@
-//! Seeded random problems, many of them awkward.
+//! Seeded random problems, many of them awkward. `cargo xtask stress` builds on them.
 
-use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+#[cfg(test)]
+use proptest::{prelude::*, test_runner::RngSeed};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -9,17 +9,19 @@ use shrink::nalgebra::DMatrix;
 use shrink::prelude::*;
 
 /// A fixed seed, and `cases` cases unless PROPTEST_CASES asks for another number.
-pub fn config(cases: u32) -> Config {
+#[cfg(test)]
+pub fn config(cases: u32) -> ProptestConfig {
     let cases = std::env::var("PROPTEST_CASES").ok().and_then(|cases| cases.parse().ok()).unwrap_or(cases);
-    Config {
+    ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 0,
-        ..Config::default()
+        ..ProptestConfig::default()
     }
 }
 
+#[cfg(test)]
 pub fn seeds() -> impl Strategy<Value = u64> {
     0..u64::from(u32::MAX)
 }

@@ -7,6 +7,9 @@ mod equivalence;
 mod fixtures;
 mod gpu;
 mod optimality;
+mod package;
+mod shell;
+mod stress;
 mod test;
 
 use clap::Parser;
@@ -19,6 +22,10 @@ enum Command {
     Test,
     /// Compare the GPU backend with the CPU backend on seeded random problems.
     Equivalence(equivalence::Options),
+    /// Solve seeded awkward problems, and check each answer independently.
+    Stress(stress::Options),
+    /// Package the crates, and use them and the git URL from outside the checkout.
+    Package(package::Options),
     /// Time each backend beside the installed peers, and check everyone's answers.
     Bench(bench::Options),
     /// Check and time a GPU. The binary needs no Rust, no network and no other file.
@@ -29,6 +36,8 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Test => test::run(),
         Command::Equivalence(options) => equivalence::run(&options),
+        Command::Stress(options) => stress::run(&options),
+        Command::Package(options) => package::run(&options),
         Command::Bench(options) => bench::run(&options),
         Command::Gpu(options) => gpu::run(&options),
     }

@@ -8,6 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use crate::equivalence;
+use crate::shell::{cargo, succeed};
 
 /// The interpreter within a virtual environment, the one on the path, and the file of a native module.
 const NAMES: [&str; 3] = match cfg!(windows) {
@@ -17,7 +18,6 @@ const NAMES: [&str; 3] = match cfg!(windows) {
 
 /// Tests in the profile that this program was built in, which leaves less to compile.
 pub fn run() -> Result<()> {
-    let cargo = || Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     // Built beside the tests, Python's module shares their dependencies.
     succeed(cargo().args(["build", "--release", "--workspace", "--lib", "--tests"]))?;
     let rust = succeed(cargo().args(["test", "--release", "--workspace", "--no-fail-fast"]));
@@ -73,11 +73,4 @@ fn environment(folder: &Path, package: &Path) -> Result<PathBuf> {
     }
     succeed(pip().args(["install", "--requirement"]).arg(package.join("requirements-test.txt")))?;
     Ok(python)
-}
-
-fn succeed(command: &mut Command) -> Result<()> {
-    let program = command.get_program().to_string_lossy().into_owned();
-    let status = command.status().with_context(|| format!("{program} would not start"))?;
-    ensure!(status.success(), "{program} ended with {status}");
-    Ok(())
 }

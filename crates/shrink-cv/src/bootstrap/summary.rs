@@ -65,7 +65,9 @@ pub(super) fn summarise(
         }
         values.resize(count, 0.0);
         values.sort_unstable_by(f64::total_cmp);
+        // Replicates that all sit on a bound have exactly that mean.
         let mean = values.iter().map(|value| value / count as f64).sum::<f64>();
+        let mean = mean.clamp(values[0], values[count - 1]);
         let size = (values[count - 1] - values[0]).max(f64::MIN_POSITIVE);
         let variance =
             values.iter().map(|value| ((value - mean) / size).powi(2)).sum::<f64>() / (count - 1) as f64;
