@@ -20,7 +20,7 @@
 //! | feature | gives |
 //! |---|---|
 //! | `cpu` (default) | [`Backend`] on the CPU, and [`ElasticNet`], [`Ridge`], [`Pcr`], [`Selection`] and [`Comparison`] on it |
-//! | `gpu` | `Backend::gpu`, and the GPU for large work under [`Backend::auto`] |
+//! | `gpu` | `Backend::gpu`, the GPU for large work under [`Backend::auto`], and `gpu`: adapters and their tuning |
 //! | `plot` | `plot`: figures as SVG and PNG, and reports as HTML |
 //!
 //! Work runs on the current [rayon](https://docs.rs/rayon) pool, and has the same bits at any number of threads.
@@ -40,6 +40,8 @@ pub use shrink_cv::{
     Bootstrap, Criteria, CrossValidate, CrossValidation, Curve, Edge, Folds, Measure, Nested, OutOfFold,
     PredictionError, Resampling, Validation,
 };
+#[cfg(feature = "gpu")]
+pub use shrink_gpu as gpu;
 #[cfg(feature = "gpu")]
 pub use shrink_gpu::{Adapter, Gpu, Options as GpuOptions, adapters};
 #[cfg(feature = "plot")]

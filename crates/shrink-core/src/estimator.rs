@@ -1,10 +1,9 @@
 //! The elastic net, as users set it up.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use crate::driver::{Data, Engine};
-use crate::settings::{Monitor, Settings};
+use crate::settings::Settings;
 use crate::{Backend, Error, Family, LambdaScale, Model, Path, PerColumn, Progress, Result, Source};
 
 /// A penalised regression that is ready to be fitted. Cross-validation and resampling build on this trait.
@@ -209,7 +208,7 @@ impl<B: Backend> ElasticNet<B> {
 
     /// Calls `monitor` as models are finished, from any thread. `Break` ends the job with [`Error::Cancelled`].
     pub fn monitor(mut self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
-        self.settings.monitor = Some(Monitor(Arc::new(monitor)));
+        self.settings.set_monitor(monitor);
         self
     }
 }

@@ -82,7 +82,7 @@ pub struct Progress {
 
 /// A callback that hears of progress and may cancel.
 #[derive(Clone)]
-pub struct Monitor(pub(crate) Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync>);
+pub struct Monitor(Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync>);
 
 impl std::fmt::Debug for Monitor {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -140,6 +140,21 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Has `monitor` hear of progress.
+    pub fn set_monitor(&mut self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) {
+        self.monitor = Some(Monitor(Arc::new(monitor)));
+    }
+
+    /// Tells any monitor how far the job has come, and lets it cancel.
+    pub fn report(&self, done: usize, total: usize) -> Result<()> {
+        match &self.monitor {
+            Some(monitor) if monitor.0(Progress { done, total: total.max(done) }).is_break() => {
+                Err(Error::Cancelled)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether the user has left the grid of λ wholly to us.
     pub fn grid_is_open(&self) -> bool {
         self.lambdas.is_none() && self.n_lambda.is_none() && self.lambda_min_ratio.is_none()

@@ -1,5 +1,6 @@
 //! The ways to divide rows into folds.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use shrink_core::pass::MAX_STREAMED_FOLDS;
@@ -121,6 +122,19 @@ impl Folds {
     /// label their chunks so. Rows of weight 0 do not count.
     pub fn labels_at(&self, first: usize, count: usize) -> Result<Vec<usize>> {
         Ok(self.dealt(self.streamed_count()?, 0, first).take(count).collect())
+    }
+
+    /// Folds for tuning within the training rows of one of these, which respect the same groups, strata or order.
+    #[doc(hidden)]
+    pub fn for_tuning(&self) -> Self {
+        Self::new(match &self.scheme {
+            Scheme::Stratified(_, strata) => Scheme::Stratified(10, strata.clone()),
+            // Training rows may hold only k − 1 groups.
+            Scheme::Grouped(k, groups) => Scheme::Grouped((*k).clamp(3, 11) - 1, groups.clone()),
+            Scheme::Given(labels) if BTreeSet::from_iter(labels).len() > 2 => self.scheme.clone(),
+            Scheme::TimeOrdered(k) => Scheme::TimeOrdered(*k),
+            _ => Scheme::Shuffled(10),
+        })
     }
 
     /// The number of shuffled folds, if they can be streamed.

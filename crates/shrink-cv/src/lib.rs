@@ -2,6 +2,7 @@
 //!
 //! Bring [`CrossValidate`] into scope, and every [`Estimator`] gains its methods.
 
+mod assess;
 mod bootstrap;
 #[doc(hidden)]
 pub mod candidates;
@@ -85,7 +86,7 @@ pub trait CrossValidate: Estimator {
     }
 
     /// The error of the whole procedure, tuning included: each `outer` fold is predicted by a model that was
-    /// cross-validated on the other rows alone. Progress starts afresh with each of them.
+    /// cross-validated on the other rows alone. Progress counts those models.
     fn nested(&self, problem: &Problem, outer: Folds, inner: impl Into<Validation>) -> Result<Nested> {
         nested::run(problem, self.parts(), &outer, inner.into())
     }

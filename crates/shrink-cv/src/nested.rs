@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use shrink_core::driver::{Data, Settings};
 use shrink_core::{Backend, Linear, Model, Problem, Result};
 
-use crate::candidates::{Assessed, assess};
+use crate::assess::{Assessed, Assessor};
 use crate::{Folds, Validation, search};
 
 /// The error of a tuned model on rows that had no part in the tuning.
@@ -25,19 +25,17 @@ pub struct Nested {
 
 pub(crate) fn run(
     problem: &Problem,
-    parts: (&Settings, &dyn Backend),
+    (settings, backend): (&Settings, &dyn Backend),
     outer: &Folds,
     inner: Validation,
 ) -> Result<Nested> {
-    let (inner, mut converged) = (inner.out_of_fold(false), true);
-    let (mut models, family) = (Vec::new(), parts.0.family);
+    let (inner, family) = (inner.out_of_fold(false), settings.family);
     let outer = if family.has_classes() { &outer.for_classes(problem) } else { outer };
-    let tune = |training: &Problem| {
-        let search = search::run(Data::Rows(training), parts, &inner)?;
-        converged &= search.converged();
-        models.push(search.best().clone());
-        Ok(Linear::clone(search.best()))
-    };
-    let Assessed { mean, se, scores } = assess(problem, outer, (family, inner.measure_for(family)?), tune)?;
-    Ok(Nested { mean, se, scores, models, converged })
+    let assessor = Assessor::new(problem, outer, (settings, inner.measure_for(family)?), 1)?;
+    let (Assessed { mean, se, scores }, tuned) = assessor.assess(|training| {
+        let search = search::run(Data::Rows(training), (&assessor.settings, backend), &inner)?;
+        Ok((Linear::clone(search.best()), (search.best().clone(), search.converged())))
+    })?;
+    let converged = tuned.iter().all(|&(_, converged)| converged);
+    Ok(Nested { mean, se, scores, models: tuned.into_iter().map(|(model, _)| model).collect(), converged })
 }

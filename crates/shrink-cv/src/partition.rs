@@ -3,9 +3,13 @@
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 use shrink_core::{Error, Problem, Result};
 
 use crate::folds::{Folds, Scheme};
+
+/// About the fewest rows that are worth a task.
+const TASK: usize = 1 << 15;
 
 /// One division of the rows.
 pub(crate) struct Partition {
@@ -97,15 +101,32 @@ impl Folds {
                 rows.iter().map(|&row| vec![row]).collect()
             }
         };
-        groups.iter_mut().for_each(|group| group.sort_unstable());
+        let each = (TASK * groups.len()).div_ceil(n);
+        groups.par_iter_mut().with_min_len(each).for_each(|group| group.sort_unstable());
         let listed = matches!(self.scheme, Scheme::Listed(_));
         let forward = listed || matches!(self.scheme, Scheme::Holdout(_) | Scheme::TimeOrdered(_));
         Ok(Partition { groups, forward, complete: !listed })
     }
 
     fn deal(&self, rows: &[usize], k: usize, repeat: usize) -> Vec<Vec<usize>> {
-        let mut folds: Vec<Vec<usize>> = (0..k).map(|_| Vec::with_capacity(rows.len().div_ceil(k))).collect();
-        rows.iter().zip(self.dealt(k, repeat, 0)).for_each(|(&row, fold)| folds[fold].push(row));
+        // Every whole run gives each fold one row, so tasks know where theirs go.
+        let (whole, runs) = (rows.len() / k, TASK.div_ceil(k).max(64));
+        let mut folds: Vec<Vec<usize>> = (0..k).map(|_| vec![0; whole + 1]).collect();
+        let mut tasks: Vec<Vec<&mut [usize]>> = (0..whole.div_ceil(runs)).map(|_| Vec::new()).collect();
+        for fold in &mut folds {
+            fold.pop();
+            tasks.iter_mut().zip(fold.chunks_mut(runs)).for_each(|(task, part)| task.push(part));
+        }
+        tasks.into_par_iter().zip(rows[..whole * k].par_chunks(runs * k)).enumerate().for_each(
+            |(task, (mut parts, rows))| {
+                let mut dealt = self.dealt(k, repeat, task * runs * k);
+                for (run, rows) in rows.chunks(k).enumerate() {
+                    rows.iter().zip(&mut dealt).for_each(|(&row, fold)| parts[fold][run] = row);
+                }
+            },
+        );
+        let rest = rows[whole * k..].iter().zip(self.dealt(k, repeat, whole * k));
+        rest.for_each(|(&row, fold)| folds[fold].push(row));
         folds
     }
 
@@ -174,4 +195,18 @@ fn by_label(problem: &Problem, rows: &[usize], labels: &[usize]) -> Result<Vec<V
     rows.iter().for_each(|&row| groups[labels[row]].push(row));
     groups.retain(|group| !group.is_empty());
     Ok(groups)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tasks_deal_rows_as_one_pass_does() {
+        for (n, k) in [(7, 7), (23, 5), (100_003, 10), (70_000, 1000)] {
+            let (folds, mut expected) = (Folds::shuffled(k).seed(3), vec![Vec::new(); k]);
+            (0..n).zip(folds.dealt(k, 1, 0)).for_each(|(row, fold)| expected[fold].push(row));
+            assert_eq!(folds.deal(&Vec::from_iter(0..n), k, 1), expected);
+        }
+    }
 }

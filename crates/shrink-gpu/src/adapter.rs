@@ -47,6 +47,7 @@ impl fmt::Display for Kind {
 
 /// A GPU as one graphics API offers it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Adapter {
     /// The name that its driver gives.
     pub name: String,

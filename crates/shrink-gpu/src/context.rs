@@ -193,7 +193,8 @@ impl Gpu {
             wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) };
         let checks = wgpu::ShaderRuntimeChecks::all(self.tuning.checked);
         // SAFETY: every loop of the kernels has a bound from the plan, no divisor is zero, and the plan keeps
-        // each index within its buffer. None of these depends on a value of the data.
+        // each index within its buffer. None of these depends on a value of the data. The one index that is read from
+        // a buffer is a picked row, which `gram::pick` checks against its block.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,

@@ -100,6 +100,7 @@ fn pick(source: &Source, samples: &[Sample], rows: Range<usize>, blocks: Vec<Arc
         for (slice, span) in slices.iter().zip(&spans) {
             let within = |line: usize| line.clamp(span.start, span.end) - span.start;
             for (&row, out) in slice.rows[within(lines.start)..within(lines.end)].iter().zip(&mut out) {
+                assert!(rows.contains(&row), "a sample's rows must ascend");
                 *out = [(row - rows.start) as f64, slice.roots.map_or(1.0, |roots| roots[row])];
             }
         }

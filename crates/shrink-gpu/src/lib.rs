@@ -4,11 +4,14 @@
 //! data and the kind of adapter alone, so results have the same bits at any number of threads. Whatever goes
 //! wrong with an open device comes back as [`Error::Device`].
 //!
-//! ```no_run
-//! use shrink_core::Backend;
+//! ```
+//! use shrink_core::{ElasticNet, Estimator, Matrix, Problem};
 //!
-//! let gpu = shrink_gpu::Gpu::new()?;
-//! println!("{} in {:?}", gpu.adapter().name, gpu.device().precision);
+//! let problem = Problem::new(Matrix::column_major(&[1.0, 2.0, 3.0], 3, 1)?, &[2.0, 4.0, 6.0])?;
+//! if let Ok(gpu) = shrink_gpu::Gpu::new() {
+//!     let model = ElasticNet::<shrink_cpu::Cpu>::lasso().backend(gpu).fit_at(&problem, 0.0)?;
+//!     assert!((model.coefficients()[0] - 2.0).abs() < 1e-9);
+//! }
 //! # Ok::<(), shrink_core::Error>(())
 //! ```
 
@@ -85,10 +88,7 @@ impl Gpu {
 
     /// The size of a number on the device.
     fn bytes(&self) -> usize {
-        match self.precision {
-            Precision::F64 => 8,
-            Precision::F32 => 4,
-        }
+        bytes_of(self.precision)
     }
 
     /// The most numbers that one result should hold.
@@ -129,8 +129,16 @@ impl Backend for Gpu {
 }
 
 /// Whether descent along so many paths keeps a large card busy enough to beat the CPU.
+#[doc(hidden)]
 pub fn fills_a_card(paths: usize, predictors: usize) -> bool {
     (200..=2000).contains(&predictors) && paths.saturating_mul(predictors) >= 200_000
+}
+
+fn bytes_of(precision: Precision) -> usize {
+    match precision {
+        Precision::F64 => 8,
+        Precision::F32 => 4,
+    }
 }
 
 /// One of `count` nearly equal parts of `0..length`.

@@ -12,7 +12,7 @@ use shrink_core::{Error, Precision, Result};
 use wgpu::{Buffer, BufferAsyncError, BufferUsages, MapMode, SubmissionIndex, WriteOnly};
 
 use crate::context::{Context, PATIENCE};
-use crate::{Fault, Gpu, lock};
+use crate::{Fault, Gpu, bytes_of, lock};
 
 /// Staging buffers of one size in flight before the oldest is waited for.
 const RING: usize = 3;
@@ -74,8 +74,7 @@ pub(crate) struct Cells<'a>(WriteOnly<'a, [u8]>, Precision);
 impl Cells<'_> {
     /// Splits off the first `count` cells, for another thread to fill.
     pub fn take(&mut self, count: usize) -> Self {
-        let bytes = if self.1 == Precision::F64 { 8 } else { 4 };
-        let (front, rest) = std::mem::take(&mut self.0).split_at(count * bytes);
+        let (front, rest) = std::mem::take(&mut self.0).split_at(count * bytes_of(self.1));
         self.0 = rest;
         Self(front, self.1)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use shrink_core::{Error, Precision, Result};
 use shrink_shaders::Tile;
 
-use crate::Kind;
+use crate::{Kind, bytes_of};
 
 /// The tile of small products, which every device can run.
 pub(crate) const SMALL_TILE: Tile = Tile { threads: 8, cells: 4, slab: 8 };
@@ -14,6 +14,7 @@ pub(crate) const SMALL_TILE: Tile = Tile { threads: 8, cells: 4, slab: 8 };
 ///
 /// A kernel that runs behind an upload costs no time of its own; turn [`Tuning::overlap`] off to see all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Timings {
     /// Building shaders, once for each.
     pub compile: Duration,
@@ -62,7 +63,7 @@ impl Tuning {
         let (software, double) = (kind == Kind::Software, precision == Precision::F64);
         let binding = 1 << largest_buffer(limits).min(1 << 30).ilog2();
         let large = Tile { threads: 16, cells: 8, slab: 8 };
-        let fits = large.fits(if double { 8 } else { 4 }, limits.max_compute_workgroup_storage_size as usize);
+        let fits = large.fits(bytes_of(precision), limits.max_compute_workgroup_storage_size as usize);
         Self {
             tile: if fits && !software { large } else { SMALL_TILE },
             depth: if double { 8192 } else { 1024 },

@@ -18,16 +18,18 @@
 //! ```
 
 use std::fmt;
+use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 use shrink_core::driver::{Data, Settings, one_response};
-use shrink_core::{Backend, Device, Error, Estimator, Family, Linear, Problem, Result};
-use shrink_cv::candidates::{Assessed, assess};
+use shrink_core::{Backend, Device, Error, Estimator, Linear, Problem, Progress, Result};
+use shrink_cv::candidates::{Assessed, Assessor};
 use shrink_cv::{CrossValidate, Folds, Measure, Validation};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::pcr::Pcr;
-use crate::subset::{Criterion, Selection};
+use crate::pcr;
+use crate::spectrum::Job;
+use crate::subset::{self, Criterion, Search};
 
 /// The effort of one best-subset search. A comparison makes about a hundred.
 const EFFORT: f64 = 0.02;
@@ -150,26 +152,23 @@ impl Compared {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Comparison<B> {
-    /// Its α are those of the elastic net.
-    settings: Settings,
-    inner: Folds,
-    measure: Measure,
-    pcr: Pcr<B>,
-    subsets: [Selection<B>; 2],
+    options: Options,
     backend: B,
 }
 
+#[derive(Clone, Debug)]
+struct Options {
+    /// Its α are those of the elastic net.
+    settings: Settings,
+    inner: Option<Folds>,
+    measure: Measure,
+}
+
 impl<B: Backend + Default> Comparison<B> {
-    /// The mean squared error, with tuning by 10 random folds.
+    /// The comparison by mean squared error.
     pub fn new() -> Self {
-        Self {
-            settings: Settings { alphas: vec![0.1, 0.3, 0.5, 0.7, 0.9], ..Settings::default() },
-            inner: Folds::shuffled(10),
-            measure: Measure::Mse,
-            pcr: Pcr::new(),
-            subsets: [Selection::best().effort(EFFORT), Selection::forward()],
-            backend: B::default(),
-        }
+        let settings = Settings { alphas: vec![0.1, 0.3, 0.5, 0.7, 0.9], ..Settings::default() };
+        Self { options: Options { settings, inner: None, measure: Measure::Mse }, backend: B::default() }
     }
 }
 
@@ -181,50 +180,75 @@ impl<B: Backend + Default> Default for Comparison<B> {
 
 impl<B: Backend> Comparison<B> {
     /// Runs on another backend.
-    pub fn backend<C: Backend + Clone>(self, backend: C) -> Comparison<C> {
-        let Self { settings, inner, measure, pcr, subsets, .. } = self;
-        let subsets = subsets.map(|selection| selection.backend(backend.clone()));
-        Comparison { settings, inner, measure, pcr: pcr.backend(backend.clone()), subsets, backend }
+    pub fn backend<C: Backend>(self, backend: C) -> Comparison<C> {
+        Comparison { options: self.options, backend }
     }
 
     /// The α that the elastic net chooses among: by default 0.1, 0.3, 0.5, 0.7 and 0.9.
     pub fn alphas(mut self, alphas: impl IntoIterator<Item = f64>) -> Self {
-        self.settings.alphas = alphas.into_iter().collect();
+        self.options.settings.alphas = alphas.into_iter().collect();
         self
     }
 
     /// The folds that tune a method within the training rows of an outer fold.
-    pub fn inner(self, inner: Folds) -> Self {
-        Self { inner, ..self }
+    ///
+    /// By default they respect any groups, given labels, strata or order in time that the outer folds do, and are
+    /// otherwise 10 random ones.
+    pub fn inner(mut self, inner: Folds) -> Self {
+        self.options.inner = Some(inner);
+        self
     }
 
     /// The error by which methods are both tuned and scored.
-    pub fn measure(self, measure: Measure) -> Self {
-        Self { measure, ..self }
+    pub fn measure(mut self, measure: Measure) -> Self {
+        self.options.measure = measure;
+        self
     }
 
     /// The bytes that a job may use beside the data: by default, two thirds of the machine's memory.
-    pub fn memory_budget(self, bytes: u64) -> Self {
-        Self {
-            settings: Settings { memory_budget: Some(bytes), ..self.settings },
-            pcr: self.pcr.memory_budget(bytes),
-            subsets: self.subsets.map(|selection| selection.memory_budget(bytes)),
-            ..self
-        }
+    pub fn memory_budget(mut self, bytes: u64) -> Self {
+        self.options.settings.memory_budget = Some(bytes);
+        self
+    }
+
+    /// Calls `monitor` from any thread as the work goes on; progress counts the outer folds of every method.
+    ///
+    /// `Break` ends the job with [`Error::Cancelled`].
+    pub fn monitor(mut self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        self.options.settings.set_monitor(monitor);
+        self
     }
 
     /// Scores each method on the `outer` folds. One that does not suit the data is left out, and the rest go on.
     pub fn run(&self, problem: &Problem, outer: Folds) -> Result<Compared> {
+        self.options.run(problem, &outer, &self.backend)
+    }
+}
+
+impl Options {
+    fn run(&self, problem: &Problem, outer: &Folds, backend: &dyn Backend) -> Result<Compared> {
         use Method::*;
         one_response(Data::Rows(problem))?;
         self.settings.check(problem.x().columns())?;
+        // Forward selection only stands in for the best subsets, so six methods run.
+        let assessor = Assessor::new(problem, outer, (&self.settings, self.measure), 6)?;
+        let inner =
+            Validation::new(self.inner.clone().unwrap_or_else(|| outer.for_tuning())).measure(self.measure);
+        let assess = |method: Method| {
+            let (Assessed { mean, se, scores }, mut tuned) =
+                assessor.assess(|training| tune(method, training, (&assessor.settings, backend), &inner))?;
+            let size = tuned.iter().map(|tuned| tuned.size as f64).sum::<f64>() / scores.len() as f64;
+            let converged = tuned.iter().all(|tuned| tuned.converged);
+            let device = tuned.pop().map_or_else(|| backend.device(), |last| last.device);
+            Ok(Performance { mean, se, scores, size, converged, device })
+        };
         let mut methods: Vec<(Method, Result<Performance>)> = Vec::new();
         for method in [LeastSquares, Ridge, Lasso, ElasticNet, Pcr, BestSubset, Forward] {
             if matches!(methods.last(), Some((BestSubset, Ok(_)))) {
                 break;
             }
             let none_ran = method == Forward && methods.iter().all(|(_, outcome)| outcome.is_err());
-            let outcome = match self.assess(method, problem, &outer) {
+            let outcome = match assess(method) {
                 Err(Error::Unsupported(_)) if method == BestSubset => {
                     Err(Error::Unsupported("there are too many subsets to search in every fold".to_owned()))
                 }
@@ -233,80 +257,63 @@ impl<B: Backend> Comparison<B> {
             };
             methods.push((method, outcome));
         }
-        let repeats = outer.assign(problem)?;
-        let weights: Vec<f64> = repeats.iter().flat_map(|folds| fold_weights(problem, folds)).collect();
-        let (total, folds) = (weights.iter().sum::<f64>(), weights.len() / repeats.len());
-        let freedom = if folds > 1 { folds - 1 } else { repeats.len() - 1 };
-        Ok(Compared { methods, shares: weights.iter().map(|weight| weight / total).collect(), freedom })
-    }
-
-    fn assess(&self, method: Method, problem: &Problem, outer: &Folds) -> Result<Performance> {
-        let (mut sizes, mut converged, mut device) = (0, true, self.backend.device());
-        let Assessed { mean, se, scores } =
-            assess(problem, outer, (Family::Gaussian, self.measure), |training| {
-                let tuned = self.tune(method, training)?;
-                sizes += tuned.components.unwrap_or_else(|| tuned.model.nonzero());
-                converged &= tuned.converged;
-                device = tuned.device;
-                Ok(tuned.model)
-            })?;
-        Ok(Performance { mean, se, size: sizes as f64 / scores.len() as f64, scores, converged, device })
-    }
-
-    fn tune(&self, method: Method, training: &Problem) -> Result<Tuned> {
-        let inner = Validation::new(self.inner.clone()).measure(self.measure);
-        let net = |alphas: &[f64]| {
-            Net(Settings { alphas: alphas.to_vec(), ..self.settings.clone() }, &self.backend)
-        };
-        let tuned = |model: &Linear, converged: bool, device: &Device| Tuned {
-            model: model.clone(),
-            components: None,
-            converged,
-            device: device.clone(),
-        };
-        let penalised = |alphas: &[f64]| {
-            let cv = net(alphas).cross_validate(training, inner.clone())?;
-            Ok(tuned(cv.best(), cv.converged(), cv.device()))
-        };
-        match method {
-            Method::LeastSquares => {
-                let Net(settings, backend) = net(&[0.0]);
-                let path = Net(Settings { lambdas: Some(vec![0.0]), ..settings }, backend).fit(training)?;
-                match &path.models()[0] {
-                    model if model.is_unique() => Ok(tuned(model, model.converged(), path.device())),
-                    _ => Err(Error::Unsupported(
-                        "it is not unique, since the predictors depend on each other in a fold's training rows"
-                            .to_owned(),
-                    )),
-                }
-            }
-            Method::Ridge => penalised(&[0.0]),
-            Method::Lasso => penalised(&[1.0]),
-            Method::ElasticNet => penalised(&self.settings.alphas),
-            Method::Pcr => {
-                let validated = self.pcr.cross_validate(training, inner)?;
-                let best = validated.best();
-                Ok(Tuned {
-                    components: Some(best.components),
-                    ..tuned(&best.model, true, &validated.whole.device)
-                })
-            }
-            Method::BestSubset | Method::Forward => {
-                let subsets =
-                    self.subsets[usize::from(method == Method::Forward)].cross_validate(training, inner)?;
-                let best = subsets.pick(Criterion::Cv).unwrap_or(&subsets.sizes[0]);
-                Ok(tuned(&best.model, true, &subsets.device))
-            }
-        }
+        let (weights, total) = (&assessor.weights, assessor.weights.iter().sum::<f64>());
+        let shares = weights.iter().map(|weight| weight / total).collect();
+        Ok(Compared { methods, shares, freedom: assessor.freedom })
     }
 }
 
-/// The model that a method makes of one fold's training rows.
+/// What is known of the model that a method makes of one fold's training rows.
 struct Tuned {
-    model: Linear,
-    components: Option<usize>,
+    /// Its predictors or its components.
+    size: usize,
     converged: bool,
     device: Device,
+}
+
+fn tune(
+    method: Method,
+    training: &Problem,
+    (settings, backend): (&Settings, &dyn Backend),
+    inner: &Validation,
+) -> Result<(Linear, Tuned)> {
+    let with = |alphas: &[f64]| Settings { alphas: alphas.to_vec(), ..settings.clone() };
+    let tuned = |model: &Linear, converged: bool, device: &Device| {
+        (model.clone(), Tuned { size: model.nonzero(), converged, device: device.clone() })
+    };
+    let penalised = |alphas: &[f64]| {
+        let cv = Net(with(alphas), backend).cross_validate(training, inner.clone())?;
+        Ok(tuned(cv.best(), cv.converged(), cv.device()))
+    };
+    let selected = |method: subset::Method| {
+        let search = Search { method, max_size: None, effort: EFFORT };
+        let subsets = search.cross_validate(training, (&with(&[1.0]), backend), inner)?;
+        let best = subsets.pick(Criterion::Cv).unwrap_or(&subsets.sizes[0]);
+        Ok(tuned(&best.model, true, &subsets.device))
+    };
+    match method {
+        Method::LeastSquares => {
+            let path = Net(Settings { lambdas: Some(vec![0.0]), ..with(&[0.0]) }, backend).fit(training)?;
+            match &path.models()[0] {
+                model if model.is_unique() => Ok(tuned(model, model.converged(), path.device())),
+                _ => Err(Error::Unsupported(
+                    "it is not unique, since the predictors depend on each other in a fold's training rows"
+                        .to_owned(),
+                )),
+            }
+        }
+        Method::Ridge => penalised(&[0.0]),
+        Method::Lasso => penalised(&[1.0]),
+        Method::ElasticNet => penalised(&settings.alphas),
+        Method::Pcr => {
+            let job = Job { data: Data::Rows(training), settings: &with(&[1.0]), backend };
+            let validated = pcr::cross_validate(job, None, inner)?;
+            let (model, tuned) = tuned(&validated.best().model, true, &validated.whole.device);
+            Ok((model, Tuned { size: validated.best().components, ..tuned }))
+        }
+        Method::BestSubset => selected(subset::Method::Best),
+        Method::Forward => selected(subset::Method::Forward),
+    }
 }
 
 /// An elastic net on a borrowed backend.
@@ -316,13 +323,4 @@ impl Estimator for Net<'_> {
     fn parts(&self) -> (&Settings, &dyn Backend) {
         (&self.0, self.1)
     }
-}
-
-/// The weight of each fold, given the fold of each row.
-fn fold_weights(problem: &Problem, folds: &[Option<usize>]) -> Vec<f64> {
-    let mut weights = vec![0.0; folds.iter().flatten().max().map_or(0, |last| last + 1)];
-    for (row, fold) in folds.iter().enumerate() {
-        fold.iter().for_each(|&fold| weights[fold] += problem.weight(row));
-    }
-    weights
 }

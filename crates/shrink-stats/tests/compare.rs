@@ -2,13 +2,18 @@
 
 mod data;
 
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
 use data::{Data, assert_close, normal};
 use nalgebra::DVector;
-use shrink_core::{Error, Linear, Problem};
+use shrink_core::{Error, Linear, Problem, Progress};
 use shrink_cpu::Cpu;
 use shrink_cv::{CrossValidate, Folds, Measure};
 use shrink_stats::compare::{Comparison, Method};
 use shrink_stats::pcr::Pcr;
+use shrink_stats::ridge::{Ridge, Rule};
 use shrink_stats::subset::{Criterion, Selection};
 
 type ElasticNet = shrink_core::ElasticNet<Cpu>;
@@ -116,4 +121,55 @@ fn one_hold_out_settles_nothing_and_bad_options_stop_the_run() {
     assert_eq!(refused(comparison.clone().alphas([2.0])), Error::Alpha(2.0));
     assert!(matches!(refused(comparison.clone().inner(Folds::shuffled(35))), Error::TooManyFolds { .. }));
     assert!(matches!(refused(comparison.memory_budget(1)), Error::Memory { .. }));
+}
+
+#[test]
+fn the_tuning_respects_groups_and_time_unless_told_otherwise() {
+    let (data, groups) = (Data::new(7, 48, 3), Vec::from_iter((0..48).map(|row| row / 4)));
+    let (problem, comparison) = (data.problem(), Comparison::<Cpu>::new().alphas([0.5]));
+    let run = |comparison: Comparison<Cpu>, outer: &Folds| comparison.run(&problem, outer.clone()).unwrap();
+    for (outer, inner) in [
+        (Folds::grouped(4, groups.clone()), Folds::grouped(3, groups)),
+        (Folds::time_ordered(2), Folds::time_ordered(2)),
+    ] {
+        let default = run(comparison.clone(), &outer);
+        assert_eq!(default, run(comparison.clone().inner(inner), &outer));
+        assert_ne!(default, run(comparison.clone().inner(Folds::shuffled(10)), &outer));
+    }
+}
+
+#[test]
+fn a_monitor_follows_and_cancels_every_method() {
+    let (data, folds) = (Data::new(8, 40, 4), || Folds::shuffled(3));
+    let (problem, seen) = (&data.problem(), Arc::new(Mutex::new(Vec::new())));
+    let record = seen.clone();
+    let comparison = Comparison::<Cpu>::new().alphas([0.5]).monitor(move |progress| {
+        record.lock().unwrap().push((progress.done, progress.total));
+        ControlFlow::Continue(())
+    });
+    comparison.run(problem, folds()).unwrap();
+    assert_eq!(seen.lock().unwrap().iter().max(), Some(&(18, 18)));
+
+    let stop = |progress: Progress| match progress.done {
+        0 => ControlFlow::Continue(()),
+        _ => ControlFlow::Break(()),
+    };
+    let errors = [
+        Ridge::<Cpu>::new().monitor(|_| ControlFlow::Break(())).analyse(problem).err(),
+        Ridge::<Cpu>::new().rule(Rule::CrossValidation(folds().into())).monitor(stop).fit(problem).err(),
+        Pcr::<Cpu>::new().monitor(stop).cross_validate(problem, folds()).err(),
+        Selection::<Cpu>::backward().monitor(stop).cross_validate(problem, folds()).err(),
+        Comparison::<Cpu>::new().monitor(stop).run(problem, folds()).err(),
+        ElasticNet::lasso().monitor(stop).nested(problem, folds(), folds()).err(),
+    ];
+    assert_eq!(errors, [const { Some(Error::Cancelled) }; 6]);
+
+    // These subsets tie so closely that the search would outlast its budget.
+    let (x, noise, calls) = (normal(9, 300, 50), normal(10, 300, 1), AtomicUsize::new(0));
+    let y: Vec<f64> = (x.column_sum() + noise).data.into();
+    let endless = Selection::<Cpu>::best().effort(0.05).monitor(move |_| match calls.fetch_add(1, Relaxed) {
+        ..100 => ControlFlow::Continue(()),
+        _ => ControlFlow::Break(()),
+    });
+    assert_eq!(endless.fit(&Problem::new(&x, &y).unwrap()).err(), Some(Error::Cancelled));
 }

@@ -41,6 +41,21 @@ fn polynomial_columns_keep_their_digits() {
 }
 
 #[test]
+fn wide_data_with_nearly_equal_rows_is_still_interpolated() {
+    let (mut x, y) = (integers(12, 30), response(12));
+    for j in 0..30 {
+        x[(1, j)] = x[(0, j)] + 1e-7 * (j as f64).cos();
+    }
+    let fitted = fit(&x, &y, 0.0).model.predict(&x).unwrap();
+    fitted.iter().zip(&y).for_each(|(fitted, y)| assert!((fitted - y).abs() < 1e-5, "{fitted} is not {y}"));
+    // A penalty hides the weak direction, so the rows may as well be equal.
+    let penalised = fit(&x, &y, 0.1).model.coefficients();
+    x.set_row(1, &x.row(0).into_owned());
+    let equal = fit(&x, &y, 0.1).model.coefficients();
+    penalised.iter().zip(equal).for_each(|(near, equal)| assert!((near - equal).abs() < 1e-8));
+}
+
+#[test]
 fn a_near_perfect_fit_keeps_its_residuals() {
     let x = DMatrix::from_fn(3000, 2, |i, j| [(i / 2) as f64, ((i / 2) % 7) as f64][j]);
     let noise = 0.5f64.powi(17);

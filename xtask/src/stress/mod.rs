@@ -198,3 +198,35 @@ pub fn run(options: &Options) -> Result<()> {
     ensure!(finds.keys().all(|(kind, _)| *kind >= Kind::Slow), "there are faults; --seeds describes them");
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use shrink::prelude::*;
+
+    use super::*;
+
+    /// Seeds that once found a fault.
+    const MENDED: [u64; 7] = [50, 439, 1795, 33553, 44333, 61660, 67885];
+
+    #[test]
+    fn the_first_problems_and_the_mended_ones_have_no_fault() {
+        for seed in (0..300).chain(MENDED) {
+            let outcome = check(&Trial::new(seed));
+            let least = if MENDED.contains(&seed) { Kind::MissWithinRounding } else { Kind::Miss };
+            assert!(!outcome.as_ref().is_err_and(|find| find.kind < least), "{seed}: {outcome:?}");
+        }
+    }
+
+    #[test]
+    fn a_model_for_a_slightly_different_lambda_is_caught() {
+        for family in likelihood::KINDS {
+            let drawn = likelihood::Drawn::new(problems::Case::plain(1, 60, 8, 0.5), family, 1);
+            let model = drawn.net().fit_at(&drawn.problem(), 0.02).unwrap();
+            let excess = |lambda| net::Judge::new(&drawn).excess(&model, (1.0, lambda), net::ROUNDINGS);
+            assert!(
+                excess(0.02) <= net::TOLERANCE && excess(0.02 * (1.0 + 1e-6)) > net::TOLERANCE,
+                "{family}"
+            );
+        }
+    }
+}

@@ -8,7 +8,7 @@ use super::oracle::{length, weighted_mean};
 use super::{Check, Find, Kind, require};
 
 /// The default tolerance, and as much again for the check's own arithmetic.
-const TOLERANCE: f64 = 2e-7;
+pub const TOLERANCE: f64 = 2e-7;
 
 /// The rounding errors of each term that a check puts down to floating point.
 pub const ROUNDINGS: f64 = 32.0;
@@ -36,17 +36,9 @@ impl Judge {
         Self { floor: 1e-4 * length(spreads) * sizes.fold(0.0, f64::max), conditions }
     }
 
-    /// The violation that rounding cannot account for, relative to λ.
-    pub fn excess(&self, model: &Linear, alpha: f64, lambda: f64) -> f64 {
-        self.conditions.violation(model, (alpha, lambda), ROUNDINGS) / lambda.max(self.floor).max(1e-300)
-    }
-
-    /// Checks a fit that carries no certificate.
-    pub fn optimal(&self, what: &str, model: &Linear, lambda: f64) -> Check {
-        let excess = self.excess(model, 0.0, lambda);
-        require(excess <= TOLERANCE, Kind::Wrong, || {
-            format!("{what} at λ = {lambda:.1e} is off by {excess:.1e}")
-        })
+    /// The violation at (α, λ) that so many `roundings` cannot account for, relative to λ.
+    pub fn excess(&self, model: &Linear, penalty: (f64, f64), roundings: f64) -> f64 {
+        self.conditions.violation(model, penalty, roundings) / penalty.1.max(self.floor).max(1e-300)
     }
 
     /// Checks every model, and tells of the worst.
@@ -54,7 +46,7 @@ impl Judge {
         let finds = models.iter().enumerate().filter_map(|(at, model)| {
             let (kkt, lambda, coefficients) = (model.kkt(), model.lambda(), model.coefficients());
             let figures = [kkt, lambda, model.deviance_ratio()];
-            let excess = self.excess(model, model.alpha(), lambda);
+            let excess = self.excess(model, (model.alpha(), lambda), ROUNDINGS);
             let kind = match (model.converged(), excess <= TOLERANCE) {
                 _ if !figures
                     .iter()

@@ -1,18 +1,21 @@
 //! Checks of the ridge analysis, principal components, subsets and their comparison.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use shrink::Linear;
 use shrink::prelude::*;
 use shrink::ridge::Rule;
 use shrink::subset::Subsets;
 
 use super::likelihood::Drawn;
-use super::net::{Judge, ROUNDINGS};
+use super::net::{Judge, TOLERANCE};
 use super::oracle::{Oracle, length};
 use super::{Check, Kind, require};
 
 /// The share of the response's length by which two lengths of a residual may differ.
 const GAP: f64 = 1e-6;
+
+/// The library takes columns to depend on each other within this share, which blurs each term of a fit by as much.
+const DEPENDENT: f64 = 1e-11;
 
 /// The least singular value of unit columns that the checks here can resolve.
 const RESOLVED: f64 = 1e-5;
@@ -22,7 +25,7 @@ pub fn ridge(drawn: &Drawn, problem: &Problem) -> Check {
     let analysis = ridge.clone().ks([0.0, 1e-8, 1e-3, 1.0, 1e6]).covariance(true).analyse(problem)?;
     require(is_finite(&analysis), Kind::NotFinite, || "a figure of the analysis".into())?;
     for fit in &analysis.fits {
-        judge.optimal("ridge", &fit.model, fit.lambda)?;
+        is_ridge(&judge, &fit.model, fit.lambda)?;
         fit.rss.map_or(Ok(()), |rss| has_rss(&judge, &fit.model, rss))?;
     }
     let folds = Rule::CrossValidation(Folds::shuffled(3).into());
@@ -33,7 +36,7 @@ pub fn ridge(drawn: &Drawn, problem: &Problem) -> Check {
             choice => choice?,
         };
         require(is_finite(&choice), Kind::NotFinite, || "a figure of the choice".into())?;
-        judge.optimal("the chosen ridge", &choice.model, choice.lambda)?;
+        is_ridge(&judge, &choice.model, choice.lambda)?;
     }
     Ok(())
 }
@@ -101,6 +104,13 @@ pub fn comparison(problem: &Problem) -> Check {
     require(is_finite(&(compared, differences)), Kind::NotFinite, || "a figure of the comparison".into())
 }
 
+fn is_ridge(judge: &Judge, model: &Linear, lambda: f64) -> Check {
+    let excess = judge.excess(model, (0.0, lambda), DEPENDENT / f64::EPSILON);
+    require(excess <= TOLERANCE, Kind::Wrong, || {
+        format!("the fit at λ = {lambda:.1e} is off by {excess:.1e}")
+    })
+}
+
 /// Whether a result holds no NaN and no infinity, in any field.
 fn is_finite(result: &impl std::fmt::Debug) -> bool {
     !format!("{result:?}").split(|c: char| !c.is_alphabetic()).any(|word| word == "NaN" || word == "inf")
@@ -110,13 +120,20 @@ fn is_finite(result: &impl std::fmt::Debug) -> bool {
 fn unexplained(oracle: &Oracle, columns: &[usize]) -> (Vec<f64>, Vec<f64>) {
     let roots = oracle.w.map(f64::sqrt);
     let z = DMatrix::from_fn(roots.len(), columns.len(), |i, j| roots[i] * oracle.z[(i, columns[j])]);
-    let (svd, mut residual) = (z.svd(true, false), oracle.y.component_mul(&roots));
-    let mut lengths = vec![oracle.s_y];
-    for vector in svd.u.expect("it was asked for").column_iter() {
-        residual -= vector * vector.dot(&residual);
+    // nalgebra's own singular vectors lose digits where columns depend on each other.
+    let eigen = z.tr_mul(&z).symmetric_eigen();
+    let mut pairs = Vec::from_iter(eigen.eigenvalues.iter().zip(eigen.eigenvectors.column_iter()));
+    pairs.sort_by(|a, b| b.0.total_cmp(a.0));
+    let (mut residual, mut lengths, mut basis) =
+        (oracle.y.component_mul(&roots), vec![oracle.s_y], Vec::new());
+    for (_, loadings) in &pairs {
+        let remove = |vector: DVector<f64>, unit: &DVector<f64>| &vector - unit * unit.dot(&vector);
+        let unit = basis.iter().chain(&basis).fold(&z * loadings, remove).normalize();
+        residual = remove(residual, &unit);
         lengths.push(length(residual.iter().copied()));
+        basis.push(unit);
     }
-    (svd.singular_values.data.into(), lengths)
+    (pairs.iter().map(|(value, _)| value.max(0.0).sqrt()).collect(), lengths)
 }
 
 /// The length of the least residual on these columns, unless they are close to dependent.
@@ -143,7 +160,7 @@ fn has_rss(judge: &Judge, model: &Linear, rss: f64) -> Check {
     let weighted =
         |values: DMatrix<f64>| length(values.iter().zip(&oracle.w).map(|(value, w)| value * w.sqrt()));
     let found = weighted(residuals.add_scalar(-oracle.w.dot(&residuals.column(0))));
-    match (found - residual_length(oracle, rss)).abs() <= ROUNDINGS * f64::EPSILON * weighted(doubts) {
+    match (found - residual_length(oracle, rss)).abs() <= DEPENDENT * weighted(doubts) {
         true => Ok(()),
         false => agree(oracle, &format!("a model of {} predictors", model.nonzero()), rss, found),
     }

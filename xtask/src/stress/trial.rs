@@ -141,7 +141,8 @@ impl Trial {
 
     fn harden_rows(&mut self, dice: &mut Dice) {
         if self.suffers(dice, "few rows") {
-            self.drawn = self.drawn.rows(&Vec::from_iter(0..self.drawn.offsets.ncols().max(1 + dice.below(10))));
+            self.drawn =
+                self.drawn.rows(&Vec::from_iter(0..self.drawn.offsets.ncols().max(1 + dice.below(10))));
         }
         let n = self.drawn.y.nrows();
         if self.suffers(dice, "repeated rows") {

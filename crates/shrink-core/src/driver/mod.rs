@@ -43,9 +43,7 @@ pub use crate::data::source::Data;
 use crate::family::Loss;
 use crate::pass::Pick;
 pub use crate::settings::Settings;
-use crate::{
-    Backend, Device, Error, Family, Model, Moments, PerColumn, Precision, Problem, Progress, Result,
-};
+use crate::{Backend, Device, Error, Family, Model, Moments, PerColumn, Precision, Problem, Result};
 
 /// One path to solve.
 #[derive(Clone, Copy)]
@@ -248,13 +246,12 @@ impl Engine<'_> {
         self.budget.reserve(what, bytes)
     }
 
-    fn advance(&self, models: usize) -> Result<()> {
-        let Some(monitor) = &self.settings.monitor else {
+    /// Counts so many more models as finished, which may be none, and lets the monitor cancel.
+    pub fn advance(&self, models: usize) -> Result<()> {
+        if self.settings.monitor.is_none() {
             return Ok(());
-        };
-        let done = self.done.fetch_add(models, Relaxed) + models;
-        let progress = Progress { done, total: self.total.load(Relaxed).max(done) };
-        if monitor.0(progress).is_break() { Err(Error::Cancelled) } else { Ok(()) }
+        }
+        self.settings.report(self.done.fetch_add(models, Relaxed) + models, self.total.load(Relaxed))
     }
 
     fn predictors(&self) -> usize {

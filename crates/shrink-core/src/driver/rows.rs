@@ -2,12 +2,17 @@
 
 use nalgebra::DMatrix;
 
-use super::{Solutions, Training};
+use super::{Engine, Solutions, Training};
 use crate::backend::Sample;
 use crate::pass::Projection;
 use crate::{Result, linalg};
 
 impl Training<'_> {
+    /// The engine that made this set.
+    pub fn engine(&self) -> &Engine<'_> {
+        self.engine
+    }
+
     /// This set's own rows.
     pub(super) fn sample(&self) -> Result<Sample<'_>> {
         Ok(self.problem()?.sample(self.rows.get(), &self.frame))

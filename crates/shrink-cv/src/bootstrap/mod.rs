@@ -107,7 +107,7 @@ impl Study<'_> {
         let noise = if rows { Vec::new() } else { self.noise()? };
         let gram = if rows && self.engine.uses_moments() { x.columns().pow(2) } else { 8 * x.columns() };
         let cells = CELLS + x.stored() / 8;
-        let wave = (cells / (gram + 2 * x.rows())).clamp(self.engine.trainings_at_once().min(8), 256);
+        let wave = (cells / (gram + 2 * x.rows())).clamp(self.engine.trainings_at_once().min(16), 256);
         // The errors cost a pass over X and little memory, so many waves share one.
         let stride = wave * (cells / x.rows() / wave / if rows { 1 } else { 2 }).clamp(1, 256 / wave);
         let (whole, near) = (self.job.training, &self.fit.solutions);

@@ -12,10 +12,12 @@
 //! # Ok::<(), shrink_core::Error>(())
 //! ```
 
+use std::ops::ControlFlow;
+
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 use shrink_core::driver::{Data, Settings, Training};
-use shrink_core::{Backend, Device, Error, Linear, Problem, Result};
+use shrink_core::{Backend, Device, Error, Linear, Problem, Progress, Result};
 use shrink_cv::Validation;
 use shrink_cv::candidates::first_least;
 
@@ -114,6 +116,14 @@ impl<B: Backend> Pcr<B> {
         self
     }
 
+    /// Calls `monitor` from any thread as the work goes on; progress counts any folds.
+    ///
+    /// `Break` ends the job with [`Error::Cancelled`].
+    pub fn monitor(mut self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        self.settings.set_monitor(monitor);
+        self
+    }
+
     /// Fits each number of components, from one decomposition.
     pub fn fit(&self, problem: &Problem) -> Result<Fits> {
         fit(
@@ -136,7 +146,11 @@ fn fit(job: Job, counts: Option<&[usize]>) -> Result<Fits> {
     Ok(Fits { fits, eigenvalues, device })
 }
 
-fn cross_validate(job: Job, counts: Option<&[usize]>, validation: &Validation) -> Result<Validated> {
+pub(crate) fn cross_validate(
+    job: Job,
+    counts: Option<&[usize]>,
+    validation: &Validation,
+) -> Result<Validated> {
     let (((fits, eigenvalues), errors), device) = job.validate(
         validation,
         bytes(job.data, counts),

@@ -27,8 +27,10 @@ mod press;
 pub mod responses;
 mod result;
 
+use std::ops::ControlFlow;
+
 use shrink_core::driver::{Settings, Training};
-use shrink_core::{Backend, Error, LambdaScale, MAX_LAMBDAS, Result, Source};
+use shrink_core::{Backend, Error, LambdaScale, MAX_LAMBDAS, Progress, Result, Source};
 
 use self::choose::Chosen;
 pub use self::choose::{Rule, k_with_df};
@@ -125,6 +127,14 @@ impl<B: Backend> Ridge<B> {
     /// The bytes that a job may use beside the data: by default, two thirds of the machine's memory.
     pub fn memory_budget(mut self, bytes: u64) -> Self {
         self.options.settings.memory_budget = Some(bytes);
+        self
+    }
+
+    /// Calls `monitor` from any thread as the work goes on; progress counts any folds.
+    ///
+    /// `Break` ends the job with [`Error::Cancelled`].
+    pub fn monitor(mut self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        self.options.settings.set_monitor(monitor);
         self
     }
 

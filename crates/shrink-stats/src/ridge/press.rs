@@ -8,6 +8,7 @@ use super::{Absent, Figure};
 
 /// PRESS at each k, for a response of length 1.
 pub(super) fn press(summary: &Summary, ks: &[f64]) -> Result<Vec<Figure>> {
+    summary.whole.engine().advance(0)?;
     let components = summary.components;
     let saturated = components.spare() == 0;
     let sums = LeaveOneOut {

@@ -11,13 +11,10 @@ use shrink_core::pass::LeaveOneOut;
 use shrink_core::{Error, Estimator, Problem, Result};
 use shrink_cv::candidates::weight_of;
 
-use crate::spectrum::{Components, Job, Stretch};
+use crate::spectrum::{Components, Job, Stretch, sum_of};
 
 /// The rows that one task takes.
 const HEIGHT: usize = 512;
-
-/// The partial sums of UᵀY.
-const PARTS: usize = 16;
 
 /// How well each row is predicted by the fit to all the others.
 #[derive(Clone, Debug, PartialEq)]
@@ -136,20 +133,12 @@ impl Decomposed<'_> {
                 DMatrix::from_column_slice(rank, 1, &self.components.along) * self.whole.response_scale()
             );
         }
-        let (firsts, block) = (self.firsts(), self.blocks());
-        let add = |mut sum: DMatrix<f64>, &first: &usize| {
+        let block = self.blocks();
+        sum_of(&self.firsts(), (rank, count), |sum, &first| {
             let block = block(first)?;
-            add_product(
-                &mut sum,
-                view(&block).subcols(0, rank).transpose(),
-                view(&block).subcols(rank, count),
-            );
-            Ok(sum)
-        };
-        let part = |firsts: &[usize]| firsts.iter().try_fold(DMatrix::zeros(rank, count), add);
-        let parts: Vec<_> =
-            firsts.par_chunks(firsts.len().div_ceil(PARTS)).map(part).collect::<Result<_>>()?;
-        Ok(parts.into_iter().fold(DMatrix::zeros(rank, count), |sum, part| sum + part))
+            add_product(sum, view(&block).subcols(0, rank).transpose(), view(&block).subcols(rank, count));
+            Ok(())
+        })
     }
 
     /// b = D·P·diag(√e/(e + k))·UᵀY.
@@ -158,7 +147,8 @@ impl Decomposed<'_> {
         let (along, last) = (self.along()?, whole.linear().len());
         let factors =
             along.map_with_location(|j, i, along| along * values[j].sqrt() / (values[j] + self.ks[i]));
-        let slopes = self.components.stretched_loadings(whole, self.stretch, &factors)?;
+        let shares = along.map_with_location(|j, i, _| values[j] / (values[j] + self.ks[i]));
+        let slopes = self.components.kept(whole, self.stretch, &shares, &factors)?;
         let mut fits = DMatrix::zeros(last + 1, self.centres.len());
         for ((mut fit, slopes), &centre) in
             fits.column_iter_mut().zip(slopes.column_iter()).zip(&self.centres)

@@ -4,7 +4,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::Result;
 use shrink_core::driver::Training;
-use shrink_core::linalg::{product, view};
+use shrink_core::linalg::{add_product, product, view};
 use shrink_core::pass::LeaveOneOut;
 use shrink_cv::candidates::weight_of;
 
@@ -39,17 +39,21 @@ impl Components {
         Ok(DMatrix::from_fn(self.varying.len(), columns, |j, i| panels[j / PANEL][(j % PANEL, i)]))
     }
 
-    /// Vᵀ · vector, for a vector with a row for each predictor that varies.
-    pub fn rotate(&self, training: &Training, vector: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+    /// Vᵀ · vectors, which have a row for each predictor that varies.
+    pub fn rotate(&self, training: &Training, vectors: &DMatrix<f64>) -> Result<DMatrix<f64>> {
         let left = match &self.basis {
-            Basis::Right(right) => return Ok(product(view(right).transpose(), view(vector))),
+            Basis::Right(right) => return Ok(product(view(right).transpose(), view(vectors))),
             Basis::Left(left) => self.over_lengths(left),
         };
-        let each = |(at, panel): (usize, &[usize])| {
-            Ok(product(view(&training.dense_columns(panel)?), view(vector).subrows(at * PANEL, panel.len())))
-        };
-        let parts: Vec<_> = self.varying.par_chunks(PANEL).enumerate().map(each).collect::<Result<_>>()?;
-        let combined = parts.into_iter().fold(DMatrix::zeros(self.rows, 1), |sum, part| sum + part);
+        let panels: Vec<_> = self.varying.chunks(PANEL).enumerate().collect();
+        let combined = sum_of(&panels, (self.rows, vectors.ncols()), |sum, &(at, panel)| {
+            add_product(
+                sum,
+                view(&training.dense_columns(panel)?),
+                view(vectors).subrows(at * PANEL, panel.len()),
+            );
+            Ok(())
+        })?;
         Ok(product(view(&left).transpose(), view(&combined)))
     }
 
@@ -79,4 +83,18 @@ impl Components {
         vectors.column_iter_mut().zip(&self.values).for_each(|(mut vector, e)| vector /= e.sqrt());
         vectors
     }
+}
+
+/// What `add` adds to a matrix of zeros for each of the `items`, in an order that no number of threads changes.
+pub(crate) fn sum_of<T: Sync>(
+    items: &[T],
+    (rows, columns): (usize, usize),
+    add: impl Fn(&mut DMatrix<f64>, &T) -> Result<()> + Sync,
+) -> Result<DMatrix<f64>> {
+    let part = |items: &[T]| {
+        let mut sum = DMatrix::zeros(rows, columns);
+        items.iter().try_for_each(|item| add(&mut sum, item)).map(|()| sum)
+    };
+    let parts: Vec<_> = items.par_chunks(items.len().div_ceil(16)).map(part).collect::<Result<_>>()?;
+    Ok(parts.into_iter().fold(DMatrix::zeros(rows, columns), |sum, part| sum + part))
 }

@@ -14,6 +14,7 @@ use shrink_core::pass::triangle;
 use shrink_core::{Linear, Result};
 
 use self::blocks::HEIGHT;
+pub(crate) use self::blocks::sum_of;
 pub(crate) use self::job::{Job, one_se};
 pub(crate) use self::stretch::Stretch;
 
@@ -60,11 +61,13 @@ impl Components {
         let rest = f64::from(training.response_varies());
         let mut components =
             Self { rows, room, varying, values: vec![], along: vec![], rest, noise: 0.0, basis };
+        training.engine().advance(0)?;
         if components.varying.len() >= rows && training.problem().is_ok() {
             components.decompose_wide(training, stretch)?;
         } else if !components.varying.is_empty() && !components.decompose_gram(training)? {
             components.decompose_rows(training)?;
         }
+        training.engine().advance(0)?;
         // What rounding alone leaves of an exact fit is no residual.
         let exact =
             components.rest <= (16.0 * f64::EPSILON).powi(2) * (1.0 + components.least_squares_length2());
@@ -115,6 +118,7 @@ impl Components {
             None => {
                 let panels: Vec<&[usize]> = self.varying.chunks(HEIGHT).collect();
                 let triangle = triangle::of_blocks(self.rows, panels.len(), |panel| {
+                    training.engine().advance(0)?;
                     let columns = training.dense_columns(panels[panel])?;
                     Ok(stretch::rows(stretch, panels[panel], columns.transpose()))
                 })?;
@@ -185,8 +189,8 @@ impl Components {
         share: impl Fn(usize, usize) -> f64,
     ) -> Result<DMatrix<f64>> {
         let rotated: Vec<f64> = self.least_squares().collect();
-        let factors = DMatrix::from_fn(self.rank(), count, |j, i| share(i, j) * rotated[j]);
-        self.map_loadings(training, Some(&factors), |panel| panel)
+        let shares = DMatrix::from_fn(self.rank(), count, |j, i| share(i, j));
+        self.kept(training, &|_| 1.0, &shares, &shares.map_with_location(|j, _, share| share * rotated[j]))
     }
 
     /// Such coefficients as the driver takes them.

@@ -8,7 +8,7 @@ use shrink_core::driver::Training;
 use shrink_core::linalg::{product, view};
 use shrink_core::pass::triangle;
 
-use super::{Basis, Components};
+use super::{Basis, Components, WELL_CONDITIONED};
 
 /// The entry of D for each predictor.
 pub(crate) type Stretch<'a> = &'a (dyn Fn(usize) -> f64 + Sync);
@@ -47,18 +47,31 @@ impl Components {
     }
 
     /// D·P · factors, for Z·D = U·diag(√e)·Pᵀ: coefficients of Z, with a row for each predictor that varies.
-    pub fn stretched_loadings(
+    ///
+    /// Each of the `factors` keeps that of the `shares` of least squares along its component.
+    pub fn kept(
         &self,
         training: &Training,
         stretch: Stretch,
+        shares: &DMatrix<f64>,
         factors: &DMatrix<f64>,
     ) -> Result<DMatrix<f64>> {
-        let loadings = self.map_loadings(training, Some(factors), |panel| panel)?;
-        Ok(match self.basis {
-            Basis::Right(_) => loadings,
-            // P = D·Zᵀ·U·diag(1/√e)
-            Basis::Left(_) => rows(&|j| stretch(j).powi(2), &self.varying, loadings),
-        })
+        let loadings = |factors: &DMatrix<f64>| self.map_loadings(training, Some(factors), |panel| panel);
+        if matches!(self.basis, Basis::Right(_)) {
+            return loadings(factors);
+        }
+        // P = D·Zᵀ·U·diag(1/√e), whose weak columns lean on the strong ones by enough to spoil the fitted values.
+        // Each round takes back all but `noise` of that, and leaves alone the components that a fit does not keep.
+        let stretched = |factors: &DMatrix<f64>| {
+            loadings(factors).map(|loadings| rows(&|j| stretch(j).powi(2), &self.varying, loadings))
+        };
+        let mut coefficients = stretched(factors)?;
+        let is_weak = self.values.last().is_some_and(|least| least * WELL_CONDITIONED < self.values[0]);
+        for _ in 0..if is_weak { 3 } else { 0 } {
+            coefficients +=
+                stretched(&(factors - self.rotate(training, &coefficients)?).component_mul(shares))?;
+        }
+        Ok(coefficients)
     }
 
     /// A function that gives the rows of U at some positions among the training rows, which have these √shares of

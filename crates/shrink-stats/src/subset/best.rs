@@ -66,6 +66,7 @@ pub(super) fn search(columns: &Columns, largest: usize, effort: f64) -> Result<V
     let (mut workers, mut work) = (vec![idle; WORKERS], 0.0);
     workers[0] = first;
     while workers.iter().any(|worker| !worker.pending.is_empty()) {
+        columns.go_on()?;
         if work > BUDGET * effort {
             return Err(too_large(
                 columns.count(),

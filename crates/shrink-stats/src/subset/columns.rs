@@ -42,6 +42,11 @@ impl<'a> Columns<'a> {
         self.varying.len()
     }
 
+    /// Lets the monitor cancel.
+    pub fn go_on(&self) -> Result<()> {
+        self.training.engine().advance(0)
+    }
+
     /// Predictor `j` or, last, the response.
     pub fn get(&self, j: usize) -> Result<DVector<f64>> {
         let column = self.varying.get(j).copied().unwrap_or(self.training.linear().len());
@@ -55,6 +60,7 @@ impl<'a> Columns<'a> {
     pub fn basis(&self, predictors: impl IntoIterator<Item = usize>) -> Result<Basis> {
         let mut basis = Basis::new(self.get(self.count())?);
         for j in predictors {
+            self.go_on()?;
             basis.push(j, self.get(j)?);
         }
         Ok(basis)

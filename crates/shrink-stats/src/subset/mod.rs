@@ -25,12 +25,14 @@ mod search;
 mod stepwise;
 mod triangle;
 
+use std::ops::ControlFlow;
+
 use shrink_core::driver::Settings;
-use shrink_core::{Backend, Problem, Result};
+use shrink_core::{Backend, Problem, Progress, Result};
 use shrink_cv::Validation;
 
 pub use self::result::{Criterion, Subset, Subsets};
-use self::search::Search;
+pub(crate) use self::search::Search;
 
 /// How the subset of each size is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +103,14 @@ impl<B: Backend> Selection<B> {
     /// The bytes that a job may use beside the data: by default, two thirds of the machine's memory.
     pub fn memory_budget(mut self, bytes: u64) -> Self {
         self.settings.memory_budget = Some(bytes);
+        self
+    }
+
+    /// Calls `monitor` from any thread as the work goes on; progress counts any folds.
+    ///
+    /// `Break` ends the job with [`Error::Cancelled`](shrink_core::Error::Cancelled).
+    pub fn monitor(mut self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        self.settings.set_monitor(monitor);
         self
     }
 

@@ -8,7 +8,7 @@ use shrink_cv::candidates::validate;
 
 use super::basis::Fit;
 use super::columns::Columns;
-use super::{Method, Subsets, best, result, stepwise};
+use super::{Method, Subset, Subsets, best, result, stepwise};
 
 /// The default largest size for wide data.
 const WIDE_SIZE: usize = 100;
@@ -17,7 +17,7 @@ type Parts<'a> = (&'a Settings, &'a dyn Backend);
 
 /// The options of a selection.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Search {
+pub(crate) struct Search {
     pub method: Method,
     pub max_size: Option<usize>,
     pub effort: f64,
@@ -25,24 +25,9 @@ pub(super) struct Search {
 
 impl Search {
     pub fn fit(&self, problem: &Problem, (settings, backend): Parts) -> Result<Subsets> {
-        self.check()?;
-        one_response(Data::Rows(problem))?;
-        let ((sizes, absent), device) = Engine::run(Data::Rows(problem), settings, backend, 1, |engine| {
-            let whole = engine.whole()?;
-            let (n, varying) = (whole.count(), varying(&whole));
-            let default = if n > varying.len() { n } else { (n / 2).min(WIDE_SIZE) };
-            let largest = self.largest(&whole, varying.len(), self.max_size.unwrap_or(default))?;
-            let (rows, p, sizes) = (n as u64, varying.len() as u64, largest as u64 + 1);
-            let cells = match self.reads_rows(&whole, largest) {
-                true => sizes * (rows + 4 * sizes),
-                false => 12 * p * p,
-            };
-            engine.reserve("subset selection", 8 * cells)?;
-            let columns = self.columns(&whole, &varying, largest)?;
-            let fits = self.run(&columns, largest)?;
-            let models = whole.in_units(&solutions(&fits, &varying, fits.len()))?;
-            result::describe(&whole, &columns, &fits, models)
-        })?;
+        self.check(problem)?;
+        let ((sizes, absent), device) =
+            Engine::run(Data::Rows(problem), settings, backend, 1, |engine| self.on_whole(&engine.whole()?))?;
         Ok(Subsets { sizes, absent, device })
     }
 
@@ -52,22 +37,37 @@ impl Search {
         parts: Parts,
         validation: &Validation,
     ) -> Result<Subsets> {
-        let mut subsets = self.fit(problem, parts)?;
-        let count = subsets.sizes.len();
-        let select = |(): &(), training: &Training| {
+        self.check(problem)?;
+        let select = |(sizes, _): &(Vec<Subset>, _), training: &Training| {
             let varying = varying(training);
-            let largest = self.largest(training, varying.len(), count - 1)?;
+            let largest = self.largest(training, varying.len(), sizes.len() - 1)?;
             let fits = self.run(&self.columns(training, &varying, largest)?, largest)?;
-            Ok(solutions(&fits, &varying, count))
+            Ok(solutions(&fits, &varying, sizes.len()))
         };
-        let (((), errors), _) = validate(Data::Rows(problem), parts, validation, |_| Ok(()), select)?;
-        for (size, subset) in subsets.sizes.iter_mut().enumerate() {
+        let (((mut sizes, absent), errors), device) =
+            validate(Data::Rows(problem), parts, validation, |whole| self.on_whole(whole), select)?;
+        for (size, subset) in sizes.iter_mut().enumerate() {
             (subset.cv, subset.cv_se) = (Some(errors.mean[size]), errors.se.as_ref().map(|se| se[size]));
         }
-        Ok(subsets)
+        Ok(Subsets { sizes, absent, device })
     }
 
-    fn check(&self) -> Result<()> {
+    /// The subset of each size, and the reasons for any figures that have no value.
+    fn on_whole(&self, whole: &Training) -> Result<(Vec<Subset>, Vec<&'static str>)> {
+        let (n, varying) = (whole.count(), varying(whole));
+        let default = if n > varying.len() { n } else { (n / 2).min(WIDE_SIZE) };
+        let largest = self.largest(whole, varying.len(), self.max_size.unwrap_or(default))?;
+        let (rows, p, sizes) = (n as u64, varying.len() as u64, largest as u64 + 1);
+        let cells = if self.reads_rows(whole, largest) { sizes * (rows + 4 * sizes) } else { 12 * p * p };
+        whole.engine().reserve("subset selection", 8 * cells)?;
+        let columns = self.columns(whole, &varying, largest)?;
+        let fits = self.run(&columns, largest)?;
+        let models = whole.in_units(&solutions(&fits, &varying, fits.len()))?;
+        result::describe(whole, &columns, &fits, models)
+    }
+
+    fn check(&self, problem: &Problem) -> Result<()> {
+        one_response(Data::Rows(problem))?;
         if self.max_size == Some(0) {
             return Err(Error::Setting { name: "the largest size", value: 0.0, allowed: "1 or more" });
         }

@@ -22,6 +22,7 @@ pub(super) fn forward(columns: &Columns, largest: usize) -> Result<Vec<Fit>> {
     let (mut products, mut squares) = (columns.with_response(), vec![1.0; columns.count()]);
     let mut open: Vec<usize> = (0..columns.count()).collect();
     while fits.len() <= largest {
+        columns.go_on()?;
         for &j in &open {
             if squares[j] < WORN {
                 let mut column = columns.get(j)?;
@@ -61,6 +62,7 @@ pub(super) fn backward(columns: &Columns, largest: usize) -> Result<Vec<Fit>> {
     }
     let (mut explained, mut dropped) = (DVector::from_vec(all.explained), Vec::new());
     loop {
+        columns.go_on()?;
         let costs = duals.iter().map(|(_, dual)| dual.dot(&explained).powi(2) / dual.norm_squared());
         let cheaper =
             |least: (usize, f64), next: (usize, f64)| if exceeds(next.1, least.1) { least } else { next };
