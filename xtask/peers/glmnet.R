@@ -14,11 +14,13 @@ data <- read_data()
 x <- data$x
 y <- if (spec$family %in% c("binomial", "multinomial")) factor(data$y) else data$y
 weights <- data$weights
+offset <- data$offset
 
 # Calls `fitter`. The data goes by name, since glmnet keeps its call, and evaluates it again to relax a fit.
 fit_with <- function(fitter, alpha, grid, ...) {
   settings <- list(x = quote(x), y = quote(y), family = spec$family, alpha = alpha, lambda = grid, ...)
   if (spec$weighted) settings$weights <- quote(weights)
+  if (spec$exposed) settings$offset <- quote(offset)
   if (spec$family == "gaussian") settings$type.gaussian <- spec$mode
   if (spec$family == "binomial") settings$type.logistic <- spec$mode
   do.call(fitter, settings)
@@ -39,6 +41,7 @@ jobs <- list(
     fit <- switch(spec$variant,
       plain = fit_with("glmnet", alpha, grid),
       nonnegative = fit_with("glmnet", alpha, grid, lower.limits = 0),
+      factors = fit_with("glmnet", alpha, grid, penalty.factor = spec$factors),
       relaxed = fit_with("glmnet", alpha, grid, relax = TRUE)$relaxed,
       adaptive = {
         # glmnet rescales the factors to a mean of 1.
@@ -49,7 +52,12 @@ jobs <- list(
     list(fit = fit, row = 1, at = seq_along(grid))
   },
   cv = function() {
-    search <- function(alpha, grid) fit_with("cv.glmnet", alpha, grid, foldid = data$folds, parallel = TRUE)
+    search <- function(alpha, grid) {
+      validate <- function(...) fit_with("cv.glmnet", alpha, grid, foldid = data$folds, parallel = TRUE, ...)
+      if (spec$variant != "relaxed") return(validate())
+      found <- validate(relax = TRUE, gamma = 0)
+      list(cvm = found$relaxed$statlist[[1]]$cvm, glmnet.fit = found$glmnet.fit$relaxed)
+    }
     searches <- Map(search, spec$alphas, spec$grids)
     best <- which.min(sapply(searches, function(search) min(search$cvm)))
     list(fit = searches[[best]]$glmnet.fit, row = best, at = which.min(searches[[best]]$cvm))

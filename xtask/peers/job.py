@@ -1,26 +1,20 @@
-"""What the Python scripts share. Each is run as `SCRIPT JOB.json RESULT`, with the data on standard input.
+"""What the scripts of Python's solvers share. Every solver keeps its default tolerance.
 
-The formats are described in src/bench/peers.rs. Every solver keeps its default tolerance.
-
-None of these peers standardizes, so they get standardized columns, untimed, and in cross-validation they are
-spared the rescaling within each fold. None divides the ridge term by s_y either. For one gaussian response
-they solve for y / s_y at λ / s_y, which is the same problem with coefficients b / s_y.
+None of these peers standardizes, so they get standardized columns, which only a whole process pays for, and
+are spared the rescaling within each fold. None divides the ridge term by s_y either. For one gaussian
+response they solve for y / s_y at λ / s_y, which is the same problem with coefficients b / s_y.
 """
 
-import importlib
-import json
 import sys
-import time
-import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader
-from pathlib import Path
 from typing import Any, cast
 
-NOT_INSTALLED = 3
+import readers
+from harness import NOT_INSTALLED, SPEC, best, write
 
 try:
     import numpy as np
@@ -33,23 +27,16 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 
-def need(module: str) -> Any:
-    """Imports a peer, or ends the script as one that is not installed."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError:
-        sys.exit(NOT_INSTALLED)
-
-
 @dataclass
 class Job:
     """A standardized problem."""
 
-    spec: dict[str, Any]
     family: str
-    x: Any  # column-major or CSC: the layout that all four solvers work in
+    x: Any  # column-major or CSC, which all four solvers work in, unless the job asks for rows
     y: Any  # with a column for each response, if there are several
     weights: Any  # None, or with a mean of 1
+    offset: Any
+    folds: Any
     splits: list[tuple[Rows, Rows]]
     alphas: list[float]
     grids: list[Floats]
@@ -95,14 +82,16 @@ def loop_over_folds(job: Job, solve: Callable[[float, Floats, Rows | None], Mode
         slopes = scipy.sparse.csr_matrix(path.coefficients)
         used = np.unique(slopes.indices)
         links = job.x[np.ix_(test, used)] @ slopes[:, used].toarray().T + np.ravel(path.intercepts)
-        losses = LOSSES[job.family](job.y[test, None], links)
+        losses = LOSSES[job.family](
+            job.y[test, None], links + (0 if job.offset is None else job.offset[test, None])
+        )
         return losses.sum(axis=0) if job.weights is None else job.weights[test] @ losses
 
     with ThreadPoolExecutor(workers) as pool:
         pairs = zip(job.alphas, job.grids, strict=True)
         totals = np.array([sum(pool.map(partial(errors, *pair), job.splits)) for pair in pairs])
-    row, best = divmod(int(totals.argmin()), totals.shape[1])
-    path = solve(job.alphas[row], job.grids[row][: best + 1], None)
+    row, at = divmod(int(totals.argmin()), totals.shape[1])
+    path = solve(job.alphas[row], job.grids[row][: at + 1], None)
     return Models(path.alpha, path.lambdas[-1:], path.intercepts[-1:], path.coefficients[-1:])
 
 
@@ -153,51 +142,69 @@ def read(dtype: type, count: int) -> NDArray[Any]:
 
 
 def standardize(values: Any, weights: Any) -> tuple[Any, Any]:
-    """Centres and scales columns in place, and returns their means and deviations."""
+    """Scales columns in place and centres dense ones. Returns what was subtracted, and the deviations."""
+    if scipy.sparse.issparse(values):
+        deviations = np.sqrt(np.ravel(values.power(2).mean(axis=0)) - np.ravel(values.mean(axis=0)) ** 2)
+        values.data /= np.repeat(deviations, np.diff(values.indptr))
+        return np.zeros_like(deviations), deviations
     means = np.average(values, axis=0, weights=weights)
     values -= means
-    deviations = np.sqrt(np.average(np.square(values), axis=0, weights=weights))
+    terms = (
+        ("i...,i...->...", values, values)
+        if weights is None
+        else ("i,i...,i...->...", weights, values, values)
+    )
+    deviations = np.sqrt(np.einsum(*terms) / len(values))
     values /= deviations
     return means, deviations
 
 
-def read_job(spec: dict[str, Any]) -> tuple[Job, Units]:
-    n, p, stored = spec["rows"], spec["columns"], spec["stored"]
-    y = read(np.float64, n * spec["responses"]).reshape((n, -1), order="F").squeeze()
+def read_input() -> tuple[Any, ...]:
+    """X, y, the weights, the offset and the folds, from standard input."""
+    n, p, stored = SPEC["rows"], SPEC["columns"], SPEC["stored"]
+    y = read(np.float64, n * SPEC["responses"]).reshape((n, -1), order="F").squeeze()
     weights = None
-    if spec["weighted"]:
+    if SPEC["weighted"]:
         weights = read(np.float64, n)
         weights /= weights.mean()
+    offset = read(np.float64, n) if SPEC["exposed"] else None
     folds = read(np.int32, n)
     if stored is None:
         x = read(np.float64, n * p).reshape((n, p), order="F")
     else:
         starts, rows, values = read(np.int32, p + 1), read(np.int32, stored), read(np.float64, stored)
         x = scipy.sparse.csc_matrix((values, rows, starts), shape=(n, p))
+    return x, y, weights, offset, folds
 
-    units = Units(float(standardize(y.copy(), weights)[1]) if spec["family"] == "gaussian" else 1.0)
-    if not spec["standardized"]:
+
+def read_file() -> tuple[Any, ...]:
+    """The same from a file, by the fastest reader."""
+    if SPEC["format"] == "svmlight":
+        x, y = readers.svmlight()
+        return x.tocsc(), y, None, None, None
+    table = readers.polars()
+    folds = table["fold"].to_numpy() if SPEC["job"] == "cv" else None
+    return readers.predictors(table), table["y"].cast(float).to_numpy(), None, None, folds
+
+
+def read_job() -> tuple[Job, Units]:
+    x, y, weights, offset, folds = read_file() if SPEC["file"] else read_input()
+    units = Units(float(standardize(y.copy(), weights)[1]) if SPEC["family"] == "gaussian" else 1.0)
+    if not SPEC["standardized"] and SPEC["job"] != "predict":
         units.means, units.deviations = standardize(x, weights)
-    dtype = np.float32 if spec["narrow"] else np.float64
+    dtype = np.float32 if SPEC["narrow"] else np.float64
     x, y = x.astype(dtype, copy=False), (y / units.response).astype(dtype)
-    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
-    grids = [np.array(grid) / units.response for grid in spec["grids"]]
-    threads = 1 if spec["mode"] == "1 thread" else spec["threads"]
-    return Job(spec, spec["family"], x, y, weights, splits, spec["alphas"], grids, threads), units
+    if SPEC["row_major"]:
+        x = x.tocsr() if scipy.sparse.issparse(x) else np.ascontiguousarray(x)
+    labels: Any = np.unique(folds) if SPEC["job"] == "cv" else []
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in labels]
+    grids = [np.array(grid) / units.response for grid in SPEC["grids"]]
+    threads = 1 if SPEC["mode"] == "1 thread" else SPEC["threads"]
+    return Job(SPEC["family"], x, y, weights, offset, folds, splits, SPEC["alphas"], grids, threads), units
 
 
 def serve(**solvers: Callable[[Job], Models]) -> None:
     """Times the solver that has the job's name, and writes the result."""
-    spec = json.loads(Path(sys.argv[1]).read_text())
-    warnings.simplefilter("ignore")  # the KKT column says how well each converged
-    job, units = read_job(spec)
-
-    times: list[float] = []
-    while len(times) < spec["most_runs"] and sum(times) < spec["repeat_seconds"]:
-        start = time.perf_counter()
-        models = solvers[spec["job"]](job)
-        times.append(time.perf_counter() - start)
-
-    if spec["job"] == "predict":
-        units = Units(1.0)
-    np.concatenate([[min(times)], units.restore(models, spec["outputs"]).ravel()]).tofile(sys.argv[2])
+    job, units = read_job()
+    seconds, models = best(lambda: solvers[SPEC["job"]](job))
+    write(seconds, (Units(1.0) if SPEC["job"] == "predict" else units).restore(models, SPEC["outputs"]))

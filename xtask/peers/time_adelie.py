@@ -3,7 +3,8 @@
 from functools import partial
 from typing import Any
 
-from job import Floats, Job, Models, Rows, loop_over_folds, need, serve
+from harness import SPEC, need
+from job import Floats, Job, Models, Rows, loop_over_folds, serve
 
 np, adelie = need("numpy"), need("adelie")
 
@@ -23,7 +24,7 @@ class Ungrouped:
 
 
 def solve(job: Job, alpha: float, grid: Floats, train: Rows | None = None) -> Models:
-    (n, p), outputs = job.x.shape, job.spec["outputs"]
+    (n, p), outputs = job.x.shape, SPEC["outputs"]
     weights = job.weights
     if train is not None:
         weights = np.bincount(train, minlength=n) * (1.0 if weights is None else weights)
@@ -33,12 +34,15 @@ def solve(job: Job, alpha: float, grid: Floats, train: Rows | None = None) -> Mo
         penalty = {"groups": Ungrouped(p), "penalty": np.ones(p * outputs)}
     elif job.family == "mgaussian":
         y, penalty = np.ascontiguousarray(y), {"penalty": np.ones(p)}
+    elif SPEC["factors"]:
+        penalty = {"penalty": np.array(SPEC["factors"])}
     family = getattr(adelie.glm, job.family.replace("mgaussian", "multigaussian"))
-    wrap = adelie.matrix.dense if job.spec["stored"] is None else adelie.matrix.sparse
+    wrap = adelie.matrix.dense if SPEC["stored"] is None else adelie.matrix.sparse
     state = adelie.grpnet(
         wrap(job.x, n_threads=job.threads),
         family(y, weights=None if weights is None else weights / weights.sum()),
         alpha=alpha,
+        offsets=job.offset,
         lmda_path=grid / outputs,  # its loss is a mean over the outputs
         early_exit=False,
         n_threads=job.threads,

@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from job import Floats, Job, Models, Rows, loop_over_folds, need, serve, without_intercept
+from harness import need
+from job import Floats, Job, Models, Rows, loop_over_folds, serve, without_intercept
 
 np, celer = need("numpy"), need("celer")
 

@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from job import Job, Models, need, search_each_alpha, serve
+from harness import need
+from job import Job, Models, search_each_alpha, serve
 
 glum = need("glum")
 

@@ -4,18 +4,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from harness import SPEC, need
 from job import (
     Floats,
     Job,
     Models,
     Rows,
     loop_over_folds,
-    need,
     search_each_alpha,
     selected,
     serve,
     without_intercept,
 )
+from time_estimators import ridge_loo, single
 
 np, linear, decomposition = need("numpy"), need("sklearn.linear_model"), need("sklearn.decomposition")
 
@@ -31,15 +32,20 @@ def path(job: Job) -> Models:
             job.x * roots[:, None], (job.y - mean) * roots, l1_ratio=alpha, alphas=grid, copy_X=False
         )[1]
         return Models(alpha, grid, np.full(len(grid), mean), slopes.T)
-    if job.spec["variant"] == "adaptive":
-        return adaptive(job)
+    if SPEC["variant"] == "adaptive":
+        n, p = job.x.shape
+        return with_factors(job, 1 / np.abs(ridge(job, np.array([p / n]))[0]))
+    if SPEC["factors"]:
+        return with_factors(job, np.array(SPEC["factors"]))
+    if alpha == 0 and SPEC["stored"] and len(grid) == 1:
+        return single(job)
     if alpha == 0 and job.family == "gaussian":
         return Models(0.0, grid, np.full(len(grid), job.y.mean()), ridge(job, grid))
     # A Gram matrix does not pay for a single λ, where `Lasso` does without one too.
     solve = partial(
         linear.enet_path,
         copy_X=False,
-        positive=job.spec["variant"] == "nonnegative",
+        positive=SPEC["variant"] == "nonnegative",
         precompute="auto" if len(grid) > 1 else False,
     )
     return without_intercept(solve, job.x, job.y, alpha, grid)
@@ -52,22 +58,21 @@ def ridge(job: Job, grid: Floats) -> Any:
     return slopes.reshape(len(grid), -1)
 
 
-def adaptive(job: Job) -> Models:
+def with_factors(job: Job, factors: Floats) -> Models:
     """It has no penalty factors, so the columns are divided by them."""
-    n, p = job.x.shape
-    sizes = np.abs(ridge(job, np.array([p / n]))[0])
     solve = partial(linear.enet_path, copy_X=False)
-    models = without_intercept(solve, job.x * sizes, job.y, job.alphas[0], job.grids[0])
-    return replace(models, coefficients=models.coefficients * sizes)
+    models = without_intercept(solve, job.x / factors, job.y, job.alphas[0], job.grids[0])
+    return replace(models, coefficients=models.coefficients / factors)
 
 
 def logistic(job: Job, alpha: float, grid: Floats, train: Rows | None) -> Models:
     """saga is its only solver that has the lasso penalty and leaves the intercept free."""
     rows = slice(None) if train is None else train
     x, y, weights = job.x[rows], job.y[rows], None if job.weights is None else job.weights[rows]
-    x = np.ascontiguousarray(x) if job.spec["stored"] is None else x.tocsr()
+    x = np.ascontiguousarray(x) if SPEC["stored"] is None else x.tocsr()
     total = len(y) if weights is None else weights.sum()
-    model = linear.LogisticRegression(l1_ratio=alpha, solver="saga", warm_start=True, random_state=0)
+    solver = "saga" if alpha else "lbfgs"
+    model = linear.LogisticRegression(l1_ratio=alpha, solver=solver, warm_start=True, random_state=0)
     intercepts, slopes = [], []
     for lam in grid:
         model.set_params(C=1 / (total * lam)).fit(x, y, sample_weight=weights)
@@ -106,7 +111,7 @@ def bootstrap(job: Job) -> Models:
         return linear.Lasso(alpha=job.grids[0][0], copy_X=False).fit(x, job.y[rows])
 
     model = fit(np.arange(n))
-    replicates = [fit(np.sort(rng.integers(n, size=n))).coef_ for _ in range(job.spec["replicates"])]
+    replicates = [fit(np.sort(rng.integers(n, size=n))).coef_ for _ in range(SPEC["replicates"])]
     return with_errors(job, model.intercept_, model.coef_, replicates)
 
 
@@ -124,21 +129,14 @@ def residual_bootstrap(job: Job) -> Models:
     slopes = fit(job.y)
     fitted = job.y.mean() + job.x @ slopes
     residuals = (job.y - fitted) * np.sqrt(n / (n - 1 - np.count_nonzero(slopes)))
-    replicates = [fit(fitted + rng.choice(residuals, n)) for _ in range(job.spec["replicates"])]
+    replicates = [fit(fitted + rng.choice(residuals, n)) for _ in range(SPEC["replicates"])]
     return with_errors(job, job.y.mean(), slopes, replicates)
-
-
-def ridge_loo(job: Job) -> Models:
-    """Its penalty is on the sum of squares and not their mean, so it is n times ours."""
-    n = len(job.y)
-    search = linear.RidgeCV(alphas=n * job.grids[0]).fit(job.x, job.y)
-    return Models(0.0, [search.alpha_ / n], [search.intercept_], [search.coef_])
 
 
 def pcr(job: Job) -> Models:
     """The solver is named because the default for wide data, a randomized one, is far from exact."""
     n, p = job.x.shape
-    pca = decomposition.PCA(job.spec["components"], svd_solver="covariance_eigh" if n > p else "arpack")
+    pca = decomposition.PCA(SPEC["components"], svd_solver="covariance_eigh" if n > p else "arpack")
     model = linear.LinearRegression().fit(pca.fit_transform(job.x), job.y)
     slopes = model.coef_ @ pca.components_
     return Models(0.0, [0.0], [model.intercept_ - pca.mean_ @ slopes], [slopes])
@@ -146,7 +144,7 @@ def pcr(job: Job) -> Models:
 
 def predict(job: Job) -> Models:
     model = linear.Lasso()
-    model.coef_, model.intercept_ = np.array(job.spec["model"]), 0.0
+    model.coef_, model.intercept_ = np.array(SPEC["model"]), 0.0
     return Models(0.0, [0.0], [0.0], [model.predict(job.x)])
 
 

@@ -50,6 +50,8 @@ pub struct Data {
     /// Numbers, class numbers, or response after response.
     pub y: Vec<f64>,
     pub weights: Option<Vec<f64>>,
+    /// Only counts have one.
+    pub offset: Option<Vec<f64>>,
     /// The true coefficients, up to a factor, with a column for each output.
     pub truth: DMatrix<f64>,
 }
@@ -160,7 +162,7 @@ impl Data {
     /// A design with no response yet.
     pub fn of(rows: usize, columns: usize, x: Entries) -> Self {
         let truth = DMatrix::zeros(columns, 0);
-        Self { rows, columns, x, family: Family::Gaussian, y: Vec::new(), weights: None, truth }
+        Self { rows, columns, x, family: Family::Gaussian, y: Vec::new(), weights: None, offset: None, truth }
     }
 
     /// The stored values of column `j`, with their rows.
@@ -174,11 +176,15 @@ impl Data {
         values.iter().enumerate().map(move |(at, &value)| (rows.map_or(at, |rows| rows[at]), value))
     }
 
-    /// Rounds a dense X to f32, so that tools of either precision have the same problem.
-    pub fn round(&mut self) {
-        if let Entries::ColumnMajor(values) = &mut self.x {
-            values.iter_mut().for_each(|value| *value = f64::from(*value as f32));
-        }
+    /// The true coefficients of the first output that are not 0, with their columns.
+    pub fn true_slopes(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.truth.iter().copied().take(self.columns).enumerate().filter(|&(_, slope)| slope != 0.0)
+    }
+
+    /// Rounds X, so that a tool that gets fewer digits has the same problem.
+    pub fn round(&mut self, round: fn(f64) -> f64) {
+        let (Entries::ColumnMajor(values) | Entries::Csc { values, .. }) = &mut self.x;
+        values.iter_mut().for_each(|value| *value = round(*value));
     }
 
     /// X·B

@@ -6,8 +6,10 @@ mod equivalence;
 #[path = "../../crates/shrink-gpu/tests/gpu/fixtures.rs"]
 mod fixtures;
 mod gpu;
+mod manual;
 mod optimality;
 mod package;
+mod python;
 mod shell;
 mod stress;
 mod test;
@@ -20,6 +22,8 @@ use clap::Parser;
 enum Command {
     /// Run every test and doctest, and then the quick equivalence suite.
     Test,
+    /// Run the Rust examples of the manual.
+    Manual,
     /// Compare the GPU backend with the CPU backend on seeded random problems.
     Equivalence(equivalence::Options),
     /// Solve seeded awkward problems, and check each answer independently.
@@ -35,6 +39,7 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Test => test::run(),
+        Command::Manual => manual::run(),
         Command::Equivalence(options) => equivalence::run(&options),
         Command::Stress(options) => stress::run(&options),
         Command::Package(options) => package::run(&options),

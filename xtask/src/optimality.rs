@@ -27,6 +27,8 @@ pub enum Variant {
     Relaxed,
     /// Penalty factors s_y/|b_j|, with b from a ridge fit at l2 = p/n.
     Adaptive,
+    /// Penalty factors in the ratios 1, 2, 3, 1, 2, 3, ….
+    Factors,
 }
 
 /// The standardized problem on a data set.
@@ -37,7 +39,7 @@ pub struct Objective<'a> {
     weights: Vec<f64>,
     /// Each column's mean and deviation.
     columns: Vec<(f64, f64)>,
-    factors: Vec<f64>,
+    pub factors: Vec<f64>,
     /// y with a column for each output, classes as indicators.
     targets: DMatrix<f64>,
     response_scale: f64,
@@ -64,13 +66,23 @@ impl<'a> Objective<'a> {
         let mut this =
             Self { data, variant, weights, columns, factors, targets, response_scale, null_gradients };
 
-        // The null model's mean is the same in every row, so centred columns do not see it.
-        let gradients = this.gradients(this.targets.clone()).1;
+        // Without an offset the null model's mean is the same in every row, so centred columns do not see it.
+        let mut residuals = this.targets.clone();
+        if let Some(offset) = &data.offset {
+            let exposures = DMatrix::from_iterator(n, 1, offset.iter().map(|offset| offset.exp()));
+            let weights = DMatrix::from_column_slice(n, 1, &this.weights);
+            residuals -= &exposures * (this.targets.dot(&weights) / exposures.dot(&weights));
+        }
+        let gradients = this.gradients(residuals).1;
         let sizes = gradients.as_slice().chunks(outputs).map(|column| column.chunks(this.group()).map(norm));
         this.null_gradients = sizes.map(|sizes| sizes.fold(0.0, worse)).collect();
         if variant == Variant::Adaptive {
             this.factors =
                 this.ridge(gradients.transpose()).iter().map(|b| response_scale / b.abs()).collect();
+        } else if variant == Variant::Factors {
+            let ratios = (0..data.columns).map(|j| (1 + j % 3) as f64);
+            let mean = ratios.clone().sum::<f64>() / data.columns as f64;
+            this.factors = ratios.map(|ratio| ratio / mean).collect();
         }
         this
     }
@@ -95,7 +107,8 @@ impl<'a> Objective<'a> {
         let mut residuals = self.data.times(&slopes);
         for (m, model) in batch.iter().enumerate() {
             let mut own = residuals.columns_mut(m * outputs, outputs);
-            let links = own.map_with_location(|_, k, product| product + model.intercepts[k]);
+            let offset = |i: usize| self.data.offset.as_ref().map_or(0.0, |offset| offset[i]);
+            let links = own.map_with_location(|i, k, product| product + model.intercepts[k] + offset(i));
             own.copy_from(&(&self.targets - self.data.family.means(links)));
         }
         let (sums, gradients) = self.gradients(residuals);
@@ -206,6 +219,15 @@ mod tests {
             assert_eq!(kkt(4.0, 0.75), 0.25);
             assert_eq!(kkt(3.5, f64::NAN), f64::INFINITY);
         }
+    }
+
+    #[test]
+    fn an_offset_enters_the_null_model_and_the_links() {
+        // Exposures (1, 3) share out the counts (0, 4) as (1, 3), so λmax is 1. At λ = ½ the means are (½, 3½).
+        let data = Data { offset: Some(vec![0.0, 3f64.ln()]), ..data(Family::Poisson, &[0.0, 4.0]) };
+        let (objective, [low, high]) = (Objective::new(&data, Variant::Plain), [0.5, 3.5 / 3.0].map(f64::ln));
+        assert!((objective.grid(1.0, 1, 1.0)[0] - 1.0).abs() < 1e-14);
+        assert!(objective.kkt(&model(1.0, 0.5, &[(low + high) / 2.0], &[(high - low) / 2.0])) < 1e-14);
     }
 
     #[test]

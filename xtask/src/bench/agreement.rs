@@ -16,9 +16,9 @@ pub struct Gap {
 /// Paths have no gap, since the peers stop far short of the solution.
 pub fn gap(task: &Task, ours: &[Solution], theirs: &[Solution]) -> Option<Gap> {
     let (what, skipped, allowed) = match task.job {
-        Job::Path | Job::Single | Job::Cv => return None,
+        Job::Path | Job::Single | Job::Cv | Job::Plot => return None,
         Job::Subset | Job::Forward | Job::RidgeLoo | Job::Pcr => ("coefficients", 0, 1e-6),
-        Job::Predict => ("predictions", 0, 1e-12),
+        Job::Predict | Job::Read => ("predictions", 0, 1e-12),
         // Each tool draws its own rows, which leaves normal replicates a gap of about 1/√B.
         Job::Bootstrap | Job::ResidualBootstrap => {
             ("standard errors", 1, 3.0 / (task.replicates as f64).sqrt())

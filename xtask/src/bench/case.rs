@@ -1,14 +1,17 @@
 //! A task with its data, as every tool gets it.
 
+use super::Failure;
+use super::files::Files;
 use super::report::Row;
-use super::workload::{FOLDS, Job, Task};
+use super::workload::{FOLDS, Format, Job, Task};
 use crate::data::Data;
 use crate::optimality::{Objective, Solution};
 
 pub struct Case<'a> {
     pub task: &'a Task,
     pub data: &'a Data,
-    objective: Objective<'a>,
+    pub objective: Objective<'a>,
+    files: Option<Files>,
     pub folds: Vec<usize>,
     /// The values of λ for each α, descending.
     pub grids: Vec<Vec<f64>>,
@@ -23,7 +26,9 @@ impl<'a> Case<'a> {
     pub fn data(task: &Task) -> Data {
         let mut data = task.recipe.generate_with(task.response);
         if task.narrow {
-            data.round();
+            data.round(|value| f64::from(value as f32));
+        } else if task.format.is_some_and(|format| !matches!(format, Format::Digits | Format::Parquet)) {
+            data.round(|value| (value * 1e6).round() / 1e6);
         }
         data
     }
@@ -41,9 +46,19 @@ impl<'a> Case<'a> {
             folds: task.recipe.folds(FOLDS),
             grids: task.alphas.iter().map(grid).collect(),
             objective,
+            files: None,
             narrow: task.narrow.then(|| data.copy(task.row_major, |value| value as f32)).flatten(),
             row_major: (task.row_major && !task.narrow).then(|| data.copy(true, |value| value)).flatten(),
         }
+    }
+
+    /// Writes whatever files the task starts from.
+    pub fn with_files(self) -> Result<Self, Failure> {
+        Ok(Self { files: Some(Files::write(self.task, self.data, &self.folds)?), ..self })
+    }
+
+    pub fn files(&self) -> &Files {
+        self.files.as_ref().expect("a contest has files")
     }
 
     /// Whether a path was solved on the grid that the peers are given. Other jobs are not looked at.
@@ -61,7 +76,7 @@ impl<'a> Case<'a> {
             _ => Vec::new(),
         };
         let penalised = match self.task.job {
-            Job::Subset | Job::Forward | Job::Pcr | Job::Predict => None,
+            Job::Subset | Job::Forward | Job::Pcr | Job::Predict | Job::Read | Job::Plot => None,
             Job::Bootstrap | Job::ResidualBootstrap => Some(&models[..1]),
             Job::Path | Job::Single | Job::Cv | Job::RidgeLoo => Some(models),
         };

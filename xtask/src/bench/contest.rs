@@ -1,15 +1,15 @@
 //! One workload: the peers, and then each of our backends beside them.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::ledger::Ledger;
 use super::options::Device;
 use super::ours::{Contender, Run};
 use super::report::{self, Mark, Row, Standings};
 use super::summary::Line;
-use super::workload::{Rival, Workload};
+use super::workload::{Interface, Rival, Workload};
 use super::workloads::AUTO_TARGET;
-use super::{Case, Failure, Options, agreement, memory, peers};
+use super::{Case, Failure, Options, agreement, memory, peers, program};
 use crate::optimality::Solution;
 
 /// About the KKT violation of the peers' defaults on sparse data.
@@ -34,7 +34,11 @@ impl Contest<'_> {
         let tightened = workload.equal_accuracy.then(|| self.time_tightened_glmnet(ledger)).transpose()?;
 
         let mut lines = Vec::new();
-        for contender in contenders {
+        let in_rust = workload.task.interface == Interface::Rust;
+        if !in_rust {
+            lines.extend(self.time_outside(&standings)?);
+        }
+        for contender in contenders.iter().filter(|_| in_rust) {
             let target = workload.cpu_target.filter(|_| contender.device == Device::Cpu);
             let fastest = standings.mark(Rival::FastestPeer);
             let mut bars = match tightened {
@@ -52,29 +56,59 @@ impl Contest<'_> {
                 Device::Gpu => standings.our_gpu = Some(Mark::of("our GPU backend", &row)),
                 Device::Auto => {}
             }
-            lines.extend(self.line(contender, &row, bars[0]));
+            lines.extend((!contender.software).then(|| self.line(&row, bars[0])));
             if workload.equal_accuracy {
                 let bar = (fastest, target);
                 let (row, _) = self.time_ours(contender, Some(LOOSE_TOLERANCE), &[bar], &standings)?;
-                lines.extend(self.line(contender, &row, bar));
+                lines.extend((!contender.software).then(|| self.line(&row, bar)));
             }
         }
         standings.warn_of_absentees(&workload.task, workload.shortlist);
         Ok(lines)
     }
 
-    fn line(&self, contender: &Contender, row: &Row, (rival, target): Bar) -> Option<Line> {
+    fn line(&self, row: &Row, (rival, target): Bar) -> Line {
         let Workload { name, task, .. } = self.workload;
         let manner = row.tool.trim_start_matches("shrink").trim_start_matches(", CPU");
         let (job, data, ours) = (task.about_job(), task.about_data(), Mark::of("shrink", row));
-        (!contender.software).then(|| Line {
-            name: format!("{name}{manner}"),
-            job,
-            data,
-            ours,
-            rival,
-            target,
-        })
+        Line { name: format!("{name}{manner}"), job, data, ours, rival, target }
+    }
+
+    /// Prints the row of the program or the Python package, with the backend left to it.
+    fn time_outside(&self, standings: &Standings) -> Result<Option<Line>> {
+        let Self { case, options, .. } = self;
+        let outcome = match case.task.interface {
+            Interface::Program => program::run(case, options),
+            _ => peers::package(case, options),
+        };
+        if matches!(outcome, Err(Failure::NotInstalled)) {
+            report::unbuilt();
+            return Ok(None);
+        }
+        let (seconds, models) = outcome.context("shrink failed")?;
+        let (rival, target) = (standings.mark(Rival::FastestPeer), self.workload.cpu_target);
+        let mut row = Row { tool: "shrink".to_owned(), ..case.check(seconds, &models) };
+        row.notes.extend(rival.map(|mark| mark.ratio(seconds, target)));
+        self.print_and_compare(&mut row, &models, standings)?;
+        Ok(Some(self.line(&row, (rival, target))))
+    }
+
+    /// Prints our row. It is an error if our models differ from the first answer in `standings`.
+    fn print_and_compare(&self, row: &mut Row, models: &[Solution], standings: &Standings) -> Result<()> {
+        let gap = (standings.reference.as_ref())
+            .and_then(|(name, theirs)| Some((name, agreement::gap(self.case.task, models, theirs)?)));
+        row.notes.extend(
+            gap.as_ref().map(|(name, gap)| format!("{} {:.1e} from those of {name}", gap.what, gap.size)),
+        );
+        row.print();
+        ensure!(self.case.is_on_grid(models), "our values of λ are not those that the peers were given");
+        if let Some((name, agreement::Gap { what, size, allowed })) = gap {
+            ensure!(
+                size <= allowed,
+                "our {what} differ from those of {name} by {size:.1e}, and {allowed:.1e} is allowed"
+            );
+        }
+        Ok(())
     }
 
     fn time_peers(&self, ledger: &mut Ledger) -> Result<Standings> {
@@ -122,8 +156,7 @@ impl Contest<'_> {
         Ok(standings.mark(Rival::FastestPeer).map(|mark| Mark { name: "glmnet tightened", ..mark }))
     }
 
-    /// Prints our row, with a ratio and any target for each rival that has a time, and returns it with our
-    /// models. It is an error if they differ from the first answer in `standings`.
+    /// Prints our row, with a ratio and any target for each rival that has a time, and returns it with our models.
     fn time_ours(
         &self,
         contender: &Contender,
@@ -134,8 +167,7 @@ impl Contest<'_> {
         let case = &self.case;
         let Run { seconds, fitted } = contender.time(case, tolerance, self.options.repeat())?;
         let device = fitted.device().filter(|_| contender.device != Device::Cpu).cloned();
-        let models = fitted.solutions();
-        ensure!(case.is_on_grid(&models), "our values of λ are not those that the peers were given");
+        let models = fitted.solutions(case.data)?;
 
         let mut row = case.check(seconds, &models);
         row.tool = format!("{}{}", contender.name, if tolerance.is_some() { ", loosened" } else { "" });
@@ -160,22 +192,9 @@ impl Contest<'_> {
             let after = after.map_or(String::new(), |failure| format!(", since {failure}"));
             row.notes.push(format!("on {name} in {precision:?}{after}"));
         }
-        let gap = standings
-            .reference
-            .as_ref()
-            .and_then(|(name, theirs)| Some((name, agreement::gap(case.task, &models, theirs)?)));
-        row.notes.extend(
-            gap.as_ref().map(|(name, gap)| format!("{} {:.1e} from those of {name}", gap.what, gap.size)),
-        );
-        row.print();
+        self.print_and_compare(&mut row, &models, standings)?;
         if let Some(stages) = contender.stages(case, tolerance)? {
             report::untimed("", &format!("one at a time: {stages}"));
-        }
-        if let Some((name, agreement::Gap { what, size, allowed })) = gap {
-            ensure!(
-                size <= allowed,
-                "our {what} differ from those of {name} by {size:.1e}, and {allowed:.1e} is allowed"
-            );
         }
         Ok((row, models))
     }

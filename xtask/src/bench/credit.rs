@@ -1,16 +1,16 @@
 //! The search on the Credit data as a whole process: start-up, reading, cross-validation and printing.
 
+use std::fs;
 use std::process::Command;
-use std::{env, fs};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 
 use super::peers::{self, Script};
 use super::process::{self, Failure};
 use super::report::{self, Mark, Row, Standings};
 use super::summary::Line;
 use super::workload::Rival;
-use super::{Options, REPEAT};
+use super::{Options, REPEAT, program};
 
 pub const NAME: &str = "credit-process";
 const TARGET: f64 = 10.0;
@@ -20,12 +20,6 @@ const ALPHAS: &str = "0,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1";
 /// Times the `shrink` program that lies beside this one, with the backend left to it, against a loop of `cv.glmnet`.
 pub fn run(options: &Options) -> Result<Option<Line>> {
     report::heading(NAME, "whole processes on the Credit data; cross-validation, 11 α, 1000 λ");
-    let program = env::current_exe()?.with_file_name(format!("shrink{}", env::consts::EXE_SUFFIX));
-    if !program.exists() {
-        let why = format!("skipped: no {}; run `cargo build --release -p shrink-cli`", program.display());
-        report::untimed("shrink cv", &why);
-        return Ok(None);
-    }
     let folder = tempfile::tempdir()?;
     let data = folder.path().join("credit.csv");
     fs::write(&data, DATA)?;
@@ -47,7 +41,7 @@ pub fn run(options: &Options) -> Result<Option<Line>> {
         }
     }
 
-    let mut command = Command::new(&program);
+    let mut command = program::command()?;
     command.arg("cv").arg(&data).args([
         "--target",
         "Balance",
@@ -57,9 +51,11 @@ pub fn run(options: &Options) -> Result<Option<Line>> {
         "1e5:1e-2:1000",
     ]);
     let seconds = match time(&mut command) {
-        Ok(seconds) => seconds,
-        Err(Failure::Error(cause)) => bail!("{} failed: {cause}", program.display()),
-        Err(_) => bail!("{} did not run to its end", program.display()),
+        Err(Failure::NotInstalled) => {
+            report::unbuilt();
+            return Ok(None);
+        }
+        outcome => outcome.context("the program failed")?,
     };
     let rival = standings.mark(Rival::FastestPeer);
     let notes = Vec::from_iter(rival.map(|mark| mark.ratio(seconds, Some(TARGET))));

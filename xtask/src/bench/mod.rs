@@ -6,17 +6,22 @@ mod chart;
 mod contest;
 mod credit;
 mod crossover;
+mod files;
 mod ledger;
 mod memory;
 mod options;
 mod ours;
 mod peers;
 pub mod process;
+mod program;
 mod report;
+mod scaling;
 mod stages;
 mod summary;
 mod workload;
 mod workloads;
+
+use std::fs;
 
 use anyhow::{Result, ensure};
 use shrink_io::write_atomic;
@@ -45,7 +50,9 @@ const SURVEY_REPEAT: Repeat = Repeat { seconds: 0.5, ..REPEAT };
 
 /// Runs the chosen workloads, printing each row as it finishes, and then all the ratios.
 pub fn run(options: &Options) -> Result<()> {
-    let (all, credit) = if options.survey {
+    let (all, credit) = if options.scaling {
+        (scaling::workloads().into_iter().map(|(workload, _)| workload).collect(), None)
+    } else if options.survey {
         (workloads::survey(), None)
     } else {
         (workloads::standard(), Some(credit::NAME))
@@ -54,6 +61,9 @@ pub fn run(options: &Options) -> Result<()> {
     for filter in options.filter.chunks(1) {
         let known = names.iter().any(|name| workloads::chosen(name, filter));
         ensure!(known, "no workload matches `{}`; there are {}", filter[0], names.join(", "));
+    }
+    if options.scaling {
+        return scaling::run(|name| workloads::chosen(name, &options.filter), options);
     }
     let chosen = all.iter().filter(|workload| workloads::chosen(workload.name, &options.filter));
     let chosen: Vec<_> =
@@ -71,7 +81,15 @@ pub fn run(options: &Options) -> Result<()> {
             format!("{}, seed {}; {}{changed}", task.about_data(), task.recipe.seed, task.about_job());
         report::heading(workload.name, &about);
         let data = Case::data(task);
-        match (Contest { workload, case: Case::new(task, &data), options }).run(&contenders, &mut ledger) {
+        let outcome = match Case::new(task, &data).with_files() {
+            Ok(case) => Contest { workload, case, options }.run(&contenders, &mut ledger),
+            Err(Failure::NotInstalled) => {
+                report::untimed("", &format!("skipped: to write the file, {}", peers::POLARS_REMEDY));
+                continue;
+            }
+            Err(failure) => Err(failure.into()),
+        };
+        match outcome {
             Ok(more) => lines.extend(more),
             Err(error) => {
                 report::untimed("", &format!("failed: {error:#}"));
@@ -86,7 +104,8 @@ pub fn run(options: &Options) -> Result<()> {
     let summary = Summary::new(lines);
     println!("\n{}", summary.text());
     if let Some(path) = &options.markdown {
-        write_atomic(path, summary.markdown().as_bytes())?;
+        let page = if path.exists() { fs::read_to_string(path)? } else { String::new() };
+        write_atomic(path, summary.put_into(&page).as_bytes())?;
     }
     if let Some(path) = &options.chart {
         write_atomic(path, &chart::draw(summary.lines())?)?;

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser};
 
 use super::peers::{self, Peer};
-use super::workload::{FOLDS, Job, Workload};
+use super::workload::{FOLDS, Interface, Job, Workload};
 use super::{REPEAT, Repeat, SURVEY_REPEAT};
 use crate::data::Structure;
 
@@ -27,6 +27,9 @@ pub struct Options {
     /// Run the survey: smaller workloads, of every feature and many kinds of data
     #[arg(long)]
     pub survey: bool,
+    /// Show how time and memory grow with the rows and the columns, and what threads gain
+    #[arg(long, conflicts_with_all = ["survey", "backend", "peers", "markdown", "chart"])]
+    pub scaling: bool,
     /// Our backends to time [default: cpu, and gpu if there is a hardware adapter]
     #[arg(long, value_delimiter = ',')]
     pub backend: Vec<Device>,
@@ -45,7 +48,7 @@ pub struct Options {
     /// Reuse the peers' times that this file holds, and add to it those that it lacks
     #[arg(long, value_name = "FILE")]
     pub peer_times: Option<PathBuf>,
-    /// Write the closing table to this file as Markdown
+    /// Write the closing table into this Markdown file, in place of the one that it has
     #[arg(long, value_name = "FILE")]
     pub markdown: Option<PathBuf>,
     /// Write a chart of the ratios to this file as SVG
@@ -76,6 +79,9 @@ pub struct Options {
     /// Give our backends dense data by rows; peers still get it by columns
     #[arg(long, help_heading = SHAPE)]
     row_major: bool,
+    /// Do the jobs of the program and of Python through Rust, from memory, to see what those add
+    #[arg(long, help_heading = SHAPE)]
+    in_rust: bool,
 }
 
 const PATIENCE: u32 = 60;
@@ -131,6 +137,9 @@ impl Options {
             task.shrink();
         }
         task.row_major |= self.row_major;
+        if self.in_rust && !matches!(task.job, Job::Read | Job::Plot) {
+            (task.interface, task.format) = (Interface::Rust, None);
+        }
         let recipe = &mut task.recipe;
         recipe.rows = self.rows.unwrap_or(recipe.rows);
         recipe.columns = self.columns.unwrap_or(recipe.columns);

@@ -10,6 +10,7 @@ use shrink::subset::{Selection, Subsets};
 use shrink::{Bootstrap, CrossValidation, Gpu, GpuOptions, Linear, Model, Path};
 use shrink_core::Backend as _;
 use shrink_core::backend::Work;
+use shrink_io::{Features, Roles, Source};
 
 use super::options::Device;
 use super::workload::{COMPONENTS, Job};
@@ -44,6 +45,7 @@ pub enum Fitted {
     Ridge(Box<Choice>),
     Pcr(Fits),
     Predictions(Vec<f64>),
+    Read(Features),
 }
 
 /// Opens the `wanted` backends, the CPU first. If none is named, those are the CPU and any hardware GPU.
@@ -142,10 +144,11 @@ impl Contender {
                 Fitted::Ridge(Box::new(ridge.lambdas(case.grids[0].clone()).fit(&problem()?)?))
             }
             Job::Pcr => Fitted::Pcr(Pcr::new().backend(backend()).components([COMPONENTS]).fit(&problem()?)?),
-            Job::Predict => {
-                let slopes = data.truth.iter().copied().enumerate().filter(|&(_, slope)| slope != 0.0);
-                Fitted::Predictions(Linear::new(data.columns, [(0.0, slopes.collect())])?.predict(&x)?)
+            Job::Predict => Fitted::Predictions(truth(data)?.predict(&x)?),
+            Job::Read => {
+                Fitted::Read(shrink_io::read(Source::Path(&case.files().data), &Roles::new(task.target()))?.x)
             }
+            Job::Plot => unreachable!("figures are timed through Python"),
         })
     }
 
@@ -168,12 +171,17 @@ impl Contender {
             Variant::Nonnegative => net.lower(0.0),
             Variant::Relaxed => net.relaxed([0.0]),
             Variant::Adaptive => net.adaptive(1.0),
+            Variant::Factors => net.penalty_factors(case.objective.factors.clone()),
         };
         match tolerance {
             Some(tolerance) => net.tolerance(tolerance),
             None => net,
         }
     }
+}
+
+fn truth(data: &Data) -> shrink::Result<Linear> {
+    Linear::new(data.columns, [(0.0, data.true_slopes().collect())])
 }
 
 fn matrix<'a>(case: &'a Case) -> shrink::Result<Matrix<'a>> {
@@ -194,6 +202,10 @@ fn problem<'a>(x: &Matrix<'a>, data: &'a Data) -> shrink::Result<Problem<'a>> {
         }
         _ => Problem::new(x, &data.y)?,
     };
+    let problem = match &data.offset {
+        Some(offset) => problem.offset(offset)?,
+        None => problem,
+    };
     match &data.weights {
         Some(weights) => problem.weights(weights),
         None => Ok(problem),
@@ -212,7 +224,7 @@ impl Fitted {
     }
 
     /// The models to check, as a peer would give them.
-    pub fn solutions(self) -> Vec<Solution> {
+    pub fn solutions(self, data: &Data) -> Result<Vec<Solution>> {
         let linear = |alpha: f64, lambda: f64, model: &Linear| Solution {
             alpha,
             lambda,
@@ -220,7 +232,8 @@ impl Fitted {
             coefficients: model.coefficients(),
         };
         let solution = |model: &Model| linear(model.alpha(), model.lambda(), model);
-        match self {
+        let predictions = |coefficients| vec![Solution { coefficients, ..Solution::default() }];
+        Ok(match self {
             Self::Path(path) => path.models().iter().map(solution).collect(),
             Self::Cv(cv) => vec![solution(cv.best())],
             Self::Subsets(subsets) => {
@@ -232,7 +245,8 @@ impl Fitted {
             }
             Self::Ridge(choice) => vec![linear(0.0, choice.lambda, &choice.model)],
             Self::Pcr(pcr) => pcr.fits.iter().map(|fit| linear(0.0, 0.0, &fit.model)).collect(),
-            Self::Predictions(coefficients) => vec![Solution { coefficients, ..Solution::default() }],
-        }
+            Self::Predictions(values) => predictions(values),
+            Self::Read(x) => predictions(truth(data)?.predict(x.matrix())?),
+        })
     }
 }

@@ -3,8 +3,8 @@
 use std::io::{self, Read, Seek, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
 /// The exit status with which a peer script says that its package is missing.
 const NOT_INSTALLED: i32 = 3;
@@ -16,6 +16,25 @@ pub enum Failure {
     GaveUp(Duration),
     Error(String),
 }
+
+impl Failure {
+    /// What it means that a tool's own file would not open.
+    pub fn of_opening(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::NotFound { Self::NotInstalled } else { error.into() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NotInstalled => write!(formatter, "it is not installed"),
+            Self::GaveUp(patience) => write!(formatter, "it was given up after {patience:?}"),
+            Self::Error(cause) => write!(formatter, "{cause}"),
+        }
+    }
+}
+
+impl std::error::Error for Failure {}
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
@@ -30,14 +49,21 @@ pub fn run(
     patience: Duration,
     feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
 ) -> Result<f64, Failure> {
+    run_into(command, Stdio::null(), patience, feed)
+}
+
+/// [`run`], with standard output going to `output`.
+pub fn run_into(
+    command: &mut Command,
+    output: impl Into<Stdio>,
+    patience: Duration,
+    feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+) -> Result<f64, Failure> {
     let mut log = tempfile::tempfile()?;
     let group = Group::around(command)?;
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(log.try_clone()?);
+    command.stdin(Stdio::piped()).stdout(output).stderr(log.try_clone()?);
     let start = Instant::now();
-    let mut child = command.spawn().map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Failure::NotInstalled,
-        _ => error.into(),
-    })?;
+    let mut child = command.spawn().map_err(Failure::of_opening)?;
 
     let (fed, has_been_fed) = mpsc::channel();
     let (ended, has_ended) = mpsc::channel();

@@ -66,6 +66,14 @@ pub fn untimed(tool: &str, why: &str) {
     println!("  {tool:<32} {why}");
 }
 
+/// Says why the program or the Python package has no time.
+pub fn unbuilt() {
+    untimed(
+        "shrink",
+        "skipped: run `cargo build --release --workspace`, and set SHRINK_PYTHON to a Python with NumPy",
+    );
+}
+
 /// A time to compare ours with.
 #[derive(Clone, Copy)]
 pub struct Mark {

@@ -2,6 +2,9 @@
 
 use super::report::{Mark, three_digits};
 
+const HEADER: &str =
+    "| workload | job | data | shrink | its `kkt` | fastest peer | its time | its `kkt` | ratio | target |";
+
 /// Our time on a workload, beside that of the fastest peer.
 pub struct Line {
     pub name: String,
@@ -60,7 +63,7 @@ impl Summary {
     pub fn text(&self) -> String {
         let row = |name: &str, [time, kkt, peer, their_time, their_kkt, ratio, target]: [String; 7], mark| {
             let row = format!(
-                "{name:<22} {time:>10} {kkt:>6}  {peer:<25} {their_time:>11} {their_kkt:>6} {ratio:>10}{mark} {target:>6}"
+                "{name:<24} {time:>10} {kkt:>6}  {peer:<25} {their_time:>11} {their_kkt:>6} {ratio:>10}{mark} {target:>6}"
             );
             row.trim_end().to_owned()
         };
@@ -72,12 +75,16 @@ impl Summary {
         rows.join("\n")
     }
 
-    /// For the manual. A ratio that misses its target is bold.
-    pub fn markdown(&self) -> String {
-        let mut table =
-            "| workload | job | data | shrink | its `kkt` | fastest peer | its time | its `kkt` | ratio | target |\n"
-                .to_owned();
-        table += &format!("|{}\n", "---|".repeat(10));
+    /// A page of the manual with this table in place of an earlier one, or else at its end.
+    pub fn put_into(&self, page: &str) -> String {
+        let (before, rest) = page.split_at(page.find(HEADER).unwrap_or(page.len()));
+        let after: String = rest.split_inclusive('\n').skip_while(|line| line.starts_with('|')).collect();
+        format!("{before}{}{after}", self.markdown())
+    }
+
+    /// A ratio that misses its target is bold.
+    fn markdown(&self) -> String {
+        let mut table = format!("{HEADER}\n|{}\n", "---|".repeat(10));
         for line in &self.0 {
             let mut figures = line.figures();
             if line.misses() {
@@ -118,5 +125,9 @@ mod tests {
             "| `alone` | job | data | 2.00 s |  |  |  |  |  | 2× |",
         ];
         assert_eq!(table.lines().skip(2).collect::<Vec<_>>(), expected);
+
+        let page = |table: &str| format!("Before.\n\n{table}\nAfter.\n\n| another |\n");
+        let empty = Summary::new(Vec::new());
+        assert_eq!(empty.put_into(&page(&table)), page(&empty.markdown()));
     }
 }

@@ -33,6 +33,40 @@ pub enum Job {
     Pcr,
     /// The true model's predictions for X; they are compared with the peer's.
     Predict,
+    /// A file into numbers; the true model's predictions for those are compared with the peer's.
+    Read,
+    /// One figure of a finished result, as the bytes of a file.
+    Plot,
+}
+
+/// The way in which a job reaches us.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interface {
+    Rust,
+    /// The Python package's functions.
+    Python,
+    /// `shrink.sklearn`, in the same script as scikit-learn.
+    Estimators,
+    /// The program. Every tool is timed as a whole process, which reads a file.
+    Program,
+}
+
+/// A kind of file. The cells of X have 6 decimal places unless stated.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Csv,
+    /// CSV with up to 17 digits.
+    Digits,
+    /// CSV with every cell in quotes.
+    Quoted,
+    /// Gzipped CSV.
+    Gzip,
+    /// With all digits.
+    Parquet,
+    Xlsx,
+    Svmlight,
 }
 
 /// Whose time ours is compared with.
@@ -47,10 +81,15 @@ pub enum Rival {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub job: Job,
+    pub interface: Interface,
+    /// The file that holds the data, if a job starts from one.
+    pub format: Option<Format>,
+    /// What is plotted, as in `paths.svg`.
+    pub figure: &'static str,
     pub variant: Variant,
     pub recipe: Recipe,
     pub response: Response,
-    /// Whether our backends get dense data by rows. Peers always get the columns that they prefer.
+    /// Whether we get dense data by rows. Peers get the columns that they prefer, unless they share our script.
     pub row_major: bool,
     /// Whether dense data is f32, for every tool that takes it.
     pub narrow: bool,
@@ -79,6 +118,9 @@ impl Workload {
     pub fn new(name: &'static str, job: Job, rows: usize, columns: usize) -> Self {
         let task = Task {
             job,
+            interface: Interface::Rust,
+            format: None,
+            figure: "",
             variant: Variant::Plain,
             recipe: Recipe { rows, columns, structure: Structure::Autoregressive(0.5), seed: 1 },
             response: Response::default(),
@@ -140,6 +182,22 @@ impl Workload {
         self.with(|task| task.response.weighted = true)
     }
 
+    pub fn exposed(self) -> Self {
+        self.with(|task| task.response.exposed = true)
+    }
+
+    pub fn through(self, interface: Interface) -> Self {
+        self.with(|task| task.interface = interface)
+    }
+
+    pub fn file(self, format: Format) -> Self {
+        self.with(|task| task.format = Some(format))
+    }
+
+    pub fn figure(self, figure: &'static str) -> Self {
+        self.with(|task| task.figure = figure)
+    }
+
     pub fn row_major(self) -> Self {
         self.with(|task| task.row_major = true)
     }
@@ -168,11 +226,16 @@ impl Task {
         self.recipe.rows > self.recipe.columns
     }
 
+    /// The name of y in a file.
+    pub fn target(&self) -> &'static str {
+        if self.format == Some(Format::Svmlight) { "label" } else { "y" }
+    }
+
     /// The last λ over λmax, which is the only one for some jobs. Ridge's λmax is a thousand times the lasso's.
     pub fn lambda_min_ratio(&self) -> f64 {
         match self.job {
             Job::RidgeLoo => 1e-8,
-            Job::Path | Job::Cv if self.is_tall() => 1e-4,
+            Job::Path | Job::Cv | Job::Plot if self.is_tall() => 1e-4,
             Job::Single if self.alphas == [0.0] => 1e-4,
             Job::Single => 0.05,
             _ => 1e-2,
@@ -194,6 +257,8 @@ impl Task {
             Job::RidgeLoo => format!("leave-one-out of {n_lambda} λ"),
             Job::Pcr => format!("regression on {COMPONENTS} components"),
             Job::Predict => "predictions".to_owned(),
+            Job::Read => "reading".to_owned(),
+            Job::Plot => self.figure.to_owned(),
         };
         let alphas = match self.alphas[..] {
             [1.0] => None,
@@ -217,18 +282,30 @@ impl Task {
             Structure::Autoregressive(rho) => Some(format!("ρ = {rho}")),
             Structure::Equicorrelated(rho) => Some(format!("all correlations {rho}")),
             Structure::Sparse(share) => Some(format!("{}% filled", 100.0 * share)),
+            Structure::Indicators if self.format.is_some() => Some("categories of 5 levels".to_owned()),
             Structure::Indicators => Some("indicators".to_owned()),
             Structure::Genotypes => Some("0/1/2".to_owned()),
         };
+        let format = self.format.map(|format| match format {
+            Format::Csv => "CSV",
+            Format::Digits => "CSV of 17 digits",
+            Format::Quoted => "quoted CSV",
+            Format::Gzip => "gzipped CSV",
+            Format::Parquet => "Parquet",
+            Format::Xlsx => "xlsx",
+            Format::Svmlight => "svmlight",
+        });
         let traits = [
             (self.response.dense_truth, "dense truth"),
             (self.response.weighted, "weights"),
+            (self.response.exposed, "offset"),
             (self.row_major, "row-major"),
             (self.narrow, "f32"),
         ];
         let mut words = vec![format!("{} × {}", self.recipe.rows, self.recipe.columns)];
         words.extend(structure);
         words.extend(traits.iter().filter(|(holds, _)| *holds).map(|(_, word)| word.to_string()));
+        words.extend(format.map(str::to_owned));
         words.join(", ")
     }
 }

@@ -33,6 +33,8 @@ pub struct Response {
     pub dense_truth: bool,
     /// Whether rows have weights, spread evenly over a tenfold range.
     pub weighted: bool,
+    /// Whether counts have exposures from ½ to 2, whose logs are an offset.
+    pub exposed: bool,
 }
 
 impl Family {
@@ -73,7 +75,10 @@ impl Response {
     pub(super) fn draw(self, data: &mut Data, rng: &mut Xoshiro256PlusPlus) {
         data.family = self.family;
         data.truth = self.truth(data.columns, rng);
-        data.y = self.observe(data.times(&data.truth), rng);
+        if self.exposed && self.family == Family::Poisson {
+            data.offset = Some((0..data.rows).map(|_| rng.random_range(0.5..2.0f64).ln()).collect());
+        }
+        data.y = self.observe(data.times(&data.truth), data.offset.as_deref(), rng);
         if self.weighted {
             data.weights = Some((0..data.rows).map(|_| rng.random_range(1.0..10.0)).collect());
         }
@@ -92,7 +97,12 @@ impl Response {
         truth
     }
 
-    fn observe(self, mut signal: DMatrix<f64>, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
+    fn observe(
+        self,
+        mut signal: DMatrix<f64>,
+        offset: Option<&[f64]>,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> Vec<f64> {
         let rows = signal.nrows();
         let outputs = signal.as_mut_slice().chunks_mut(rows);
         let (centre, spread) = match self.family {
@@ -111,6 +121,7 @@ impl Response {
             let (mean, deviation) = mean_and_deviation(output, rows);
             output.iter_mut().for_each(|value| *value = centre + spread * (*value - mean) / deviation);
         }
+        signal.iter_mut().zip(offset.unwrap_or_default()).for_each(|(link, offset)| *link += offset);
         let means = self.family.means(signal);
         let draw = |i| match self.family {
             Family::Binomial => f64::from(rng.random_bool(means[i])),
