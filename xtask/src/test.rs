@@ -1,28 +1,25 @@
 //! `cargo xtask test`: the one command that runs every test.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::equivalence;
-use crate::shell::{cargo, succeed};
+use crate::shell::{build_all, cargo, succeed};
+use crate::{equivalence, manual, python};
 
-/// The interpreter within a virtual environment, the one on the path, and the file of a native module.
-const NAMES: [&str; 3] = match cfg!(windows) {
-    true => ["Scripts/python.exe", "python", "_native.pyd"],
-    false => ["bin/python", "python3", "_native.abi3.so"],
-};
+/// The interpreter within a virtual environment, and the one on the path.
+const NAMES: [&str; 2] =
+    if cfg!(windows) { ["Scripts/python.exe", "python"] } else { ["bin/python", "python3"] };
 
 /// Tests in the profile that this program was built in, which leaves less to compile.
 pub fn run() -> Result<()> {
-    // Built beside the tests, Python's module shares their dependencies.
-    succeed(cargo().args(["build", "--release", "--workspace", "--lib", "--tests"]))?;
+    build_all()?;
     let rust = succeed(cargo().args(["test", "--release", "--workspace", "--no-fail-fast"]));
     let python = test_python();
     rust.context("some Rust tests failed")?;
+    manual::run().context("an example in docs/ failed")?;
     let mut skipped = Vec::from_iter(python?.map(|cause| ("PYTHON", cause)));
 
     if shrink::adapters().is_empty() {
@@ -48,14 +45,8 @@ fn test_python() -> Result<Option<String>> {
             return Ok(Some(format!("they need Python 3.11 or later with venv, and PyPI once ({error:#})")));
         }
     };
-    let module = package.join("python/shrink").join(NAMES[2]);
-    // A process may have the old module loaded, so it is replaced and not overwritten.
-    if module.exists() {
-        fs::remove_file(&module)?;
-    }
-    fs::copy(release.join(format!("{DLL_PREFIX}shrink_py{DLL_SUFFIX}")), module)?;
     let mut pytest = Command::new(python);
-    pytest.args(["-m", "pytest", "--quiet"]).current_dir(&package).env("PYTHONPATH", package.join("python"));
+    pytest.args(["-m", "pytest", "--quiet"]).current_dir(&package).env("PYTHONPATH", python::place_module()?);
     succeed(pytest.env("SHRINK_PROGRAM", release.join("shrink"))).context("some Python tests failed")?;
     Ok(None)
 }
