@@ -10,7 +10,6 @@ mod manual;
 mod optimality;
 mod package;
 mod python;
-mod shell;
 mod stress;
 mod test;
 

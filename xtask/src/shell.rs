@@ -9,6 +9,11 @@ pub fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
+/// Builds every library and test. Built together, they share their dependencies with each other and with this program.
+pub fn build_all() -> Result<()> {
+    succeed(cargo().args(["build", "--release", "--workspace", "--lib", "--tests"]))
+}
+
 /// Runs `command`, which must succeed.
 pub fn succeed(command: &mut Command) -> Result<()> {
     output(command.stdout(Stdio::inherit())).map(drop)

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::{build_all, cargo, succeed};
 use crate::{equivalence, manual, python};
+use shell::{build_all, cargo, succeed};
 
 /// The interpreter within a virtual environment, and the one on the path.
 const NAMES: [&str; 2] =

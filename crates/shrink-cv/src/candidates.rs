@@ -4,16 +4,18 @@ use rayon::prelude::*;
 use shrink_core::driver::{Data, Settings, Solutions, Training};
 use shrink_core::{Backend, Device, Family, Result};
 
-use crate::Validation;
 pub use crate::assess::{Assessed, Assessor};
 use crate::measure::Tally;
 pub use crate::measure::weight_of;
 pub use crate::result::first_least;
 use crate::splits::Splits;
+use crate::{Measure, Validation};
 
 /// The held-out error of each candidate.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Errors {
+    /// What is measured.
+    pub measure: Measure,
     /// The mean of the fold scores, weighted by the folds' weights.
     pub mean: Vec<f64>,
     /// The standard error of `mean`. A single hold-out has none.
@@ -48,6 +50,6 @@ pub fn validate<T: Sync>(
             Ok(())
         })?;
         let (mean, se) = splits.errors(&tallies, measure)?;
-        Ok((plan, Errors { mean, se }))
+        Ok((plan, Errors { measure, mean, se }))
     })
 }

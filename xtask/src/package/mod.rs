@@ -3,13 +3,14 @@
 //! All builds share one unoptimised target folder and the workspace's lock file, so that other people's crates are
 //! compiled as seldom as their features allow. A run that is stopped carries on from the step that it was in.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::shell::{cargo, output, succeed};
+use shell::{cargo, output, succeed};
 
 /// The crates that the user's program may depend on.
 const LIBRARIES: [&str; 5] = ["shrink-core", "shrink-cpu", "shrink-cv", "shrink-gpu", "shrink-regression"];
@@ -77,11 +78,6 @@ pub fn run(options: &Options) -> Result<()> {
             })?;
         }
     }
-    for name in names(&packages)? {
-        trial.step(&format!("build {name} from its package"), || {
-            succeed(trial.cargo(&packages.join(format!("{name}-{VERSION}"))).args(["build", "--quiet"]))
-        })?;
-    }
     trial.step("install the program from the git URL, and run it", || {
         let install =
             ["install", "--quiet", "--debug", "--locked", "--root", ".", "--git", &url, "shrink-cli"];
@@ -93,6 +89,11 @@ pub fn run(options: &Options) -> Result<()> {
         ensure!(best["lambda"].as_f64().is_some_and(|lambda| lambda > 0.0), "it chose no model: {best}");
         Ok(())
     })?;
+    for name in names(&packages)? {
+        trial.step(&format!("build {name} from its package"), || {
+            succeed(trial.cargo(&packages.join(format!("{name}-{VERSION}"))).args(["build", "--quiet"]))
+        })?;
+    }
     fs::remove_dir_all(&trial.scratch)?;
     fs::remove_file(bookmark)?;
     println!("Every step passed. {} keeps the compiled crates for the next run.", trial.target.display());
@@ -146,8 +147,11 @@ impl Trial {
         let mut patches = "[patch.crates-io]\n".to_owned();
         for name in names(packages)? {
             let folder = format!("{name}-{VERSION}");
-            for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
-                ensure!(packages.join(&folder).join(file).is_file(), "the package {name} lacks {file}");
+            let path = |file: &str| packages.join(&folder).join(file);
+            if !fs::read_to_string(path("Cargo.toml"))?.contains("\npublish = false") {
+                for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+                    ensure!(path(file).is_file(), "the package {name} lacks {file}");
+                }
             }
             patches += &format!("{name} = {{ path = {folder:?} }}\n");
         }
@@ -155,18 +159,13 @@ impl Trial {
     }
 }
 
-/// The unpacked crates that are to be published.
-fn names(packages: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
+/// The names of the unpacked crates.
+fn names(packages: &Path) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
     for folder in fs::read_dir(packages)? {
-        let folder = folder?;
-        if let Some(name) = folder.file_name().to_string_lossy().strip_suffix(&format!("-{VERSION}"))
-            && !fs::read_to_string(folder.path().join("Cargo.toml"))?.contains("\npublish = false")
-        {
-            names.push(name.to_owned());
-        }
+        let folder = folder?.file_name();
+        names.extend(folder.to_string_lossy().strip_suffix(&format!("-{VERSION}")).map(str::to_owned));
     }
-    names.sort();
     Ok(names)
 }
 

@@ -14,8 +14,8 @@ use super::{Check, Kind, require};
 /// The share of the response's length by which two lengths of a residual may differ.
 const GAP: f64 = 1e-6;
 
-/// The library takes columns to depend on each other within this share, which blurs each term of a fit by as much.
-const DEPENDENT: f64 = 1e-11;
+/// The library drops directions below 1e-11 of the longest, which is under 10 here. Each term of a fit blurs by as much.
+const DEPENDENT: f64 = 1e-10;
 
 /// The least singular value of unit columns that the checks here can resolve.
 const RESOLVED: f64 = 1e-5;

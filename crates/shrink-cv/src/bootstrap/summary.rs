@@ -19,6 +19,8 @@ pub struct Bootstrap {
     pub bias: Vec<f64>,
     /// The standard deviation of the replicates.
     pub se: Vec<f64>,
+    /// The coverage of the intervals.
+    pub level: f64,
     /// The lower ends of the percentile intervals, interpolated between replicates.
     pub lower: Vec<f64>,
     /// The upper ends.
@@ -85,6 +87,7 @@ pub(super) fn summarise(
         model,
         bias,
         se,
+        level: resampling.level,
         lower,
         upper,
         selected_share,

@@ -18,8 +18,8 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 use shrink_core::driver::{Data, Settings, Training};
 use shrink_core::{Backend, Device, Error, Linear, Problem, Progress, Result};
-use shrink_cv::Validation;
 use shrink_cv::candidates::first_least;
+use shrink_cv::{Measure, Validation};
 
 use crate::spectrum::{Components, Job, one_se, response_length};
 
@@ -71,6 +71,8 @@ pub struct Fits {
 pub struct Validated {
     /// The fits to all rows.
     pub whole: Fits,
+    /// What is measured.
+    pub measure: Measure,
     /// The error of each fit.
     pub mean: Vec<f64>,
     /// The standard error of `mean`. A single hold-out has none.
@@ -166,6 +168,7 @@ pub(crate) fn cross_validate(
     let one_se = fewest(&mut one_se(&errors, best)).unwrap_or(best);
     Ok(Validated {
         whole: Fits { fits, eigenvalues, device },
+        measure: errors.measure,
         mean: errors.mean,
         se: errors.se,
         best,
