@@ -1,6 +1,6 @@
 //! The files that a command writes: checked before the work, and put in place only once all are whole.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -31,7 +31,7 @@ pub fn check<'a>(
         return Ok(());
     }
     let input =
-        |path: &PathBuf| identity(if path.as_os_str() == STANDARD { Path::new("/dev/stdin") } else { path });
+        |path: &PathBuf| if path.as_os_str() == STANDARD { "/dev/stdin".into() } else { path.clone() };
     let mut taken: Vec<_> = inputs.into_iter().map(|path| (input(path), "an input".to_owned())).collect();
     for (flag, path) in outputs {
         if path.as_os_str() == STANDARD {
@@ -44,24 +44,31 @@ pub fn check<'a>(
         if path.metadata().is_ok_and(|about| !about.is_file() && !about.is_dir()) {
             continue;
         }
-        let own = identity(path);
-        if let Some((_, role)) = taken.iter().find(|(other, _)| *other == own) {
+        if let Some((_, role)) = taken.iter().find(|(other, _)| is_same(other, path)) {
             bail!("{flag} would overwrite {}, which is also {role}; choose another name", shown(path));
+        }
+        // What is printed would go to the file that this one replaces.
+        if !path.starts_with("/dev") && is_same(Path::new("/dev/stdout"), path) {
+            bail!(
+                "{flag} would overwrite {}, which is also standard output; choose another name",
+                shown(path)
+            );
         }
         // Dropped unfinished, it leaves no trace.
         AtomicFile::create(path).map_err(|error| anyhow!("{error} (see {flag})"))?;
-        taken.push((own, format!("the file of {flag}")));
+        taken.push((path.into(), format!("the file of {flag}")));
     }
     Ok(())
 }
 
-/// One name for all the paths that lead to a file, whether or not it is there yet.
-fn identity(path: &Path) -> PathBuf {
-    let by_folder = || {
-        let path = std::path::absolute(path).ok()?;
-        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-    };
-    path.canonicalize().ok().or_else(by_folder).unwrap_or_else(|| path.to_owned())
+/// Whether two paths lead to one file, which need not be there yet. A pipe is never opened to find out.
+fn is_same(first: &Path, second: &Path) -> bool {
+    match first.is_file() && second.is_file() {
+        true => same_file::is_same_file(first, second).unwrap_or(false),
+        false => {
+            matches!([first, second].map(AtomicFile::destination), [Ok(first), Ok(second)] if first == second)
+        }
+    }
 }
 
 fn shown(path: &Path) -> String {
@@ -79,7 +86,7 @@ pub struct Drafts(Vec<AtomicFile>);
 impl Drafts {
     pub fn write(&mut self, path: &Path, emit: impl FnOnce(&mut AtomicFile) -> io::Result<()>) -> Result<()> {
         let mut file = create(path)?;
-        emit(&mut file).and_then(|()| file.flush()).map_err(|cause| unwritten(path, &cause))?;
+        emit(&mut file).and_then(|()| file.sync()).map_err(|cause| unwritten(path, &cause))?;
         self.0.push(file);
         Ok(())
     }
@@ -107,6 +114,12 @@ pub fn create(path: &Path) -> Result<AtomicFile> {
 
 pub fn is_interrupted() -> bool {
     INTERRUPT.get().is_some_and(|interrupt| interrupt.is_pending.load(Ordering::Relaxed))
+}
+
+/// Makes a write past the limit on the size of files fail, as on a full disk, rather than end the program.
+pub fn survive_size_limit() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
 }
 
 /// Ends the program by the signal, as a shell expects, if Ctrl-C was put off.

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use shrink_front::{Data, Error, Job, Labels, Names, Outcome, Rows};
-use shrink_io::{Input, Notice, Roles, Schema};
+use anyhow::{Result, bail, ensure};
+use shrink_front::{Data, Error, Family, Job, Labels, Names, Outcome, Rows};
+use shrink_io::{Input, Notice, Response, Roles, Schema, printable};
 
 use crate::arguments::{Reading, Request};
 use crate::input;
@@ -69,6 +69,7 @@ impl Work<'_> {
         if reading == Reading::Stream || (reading == Reading::Auto && may_stream && streamed.pays()) {
             let labels = if self.request.label.is_some() { Labels::Streamed } else { Labels::None };
             let done = streamed.run(|stream, schema| {
+                self.check_offsets(schema)?;
                 self.fit(&Data { rows: Rows::Stream(stream), names: Arc::new(Names::of(schema)), labels })
             });
             // Only the rows can show that there are more folds than a stream has room for.
@@ -78,15 +79,35 @@ impl Work<'_> {
                 return Ok((outcome, drawn, schema));
             }
         }
-        let dataset = streamed.read()?;
+        let mut dataset = streamed.read()?;
         notes.extend(self.notes(&dataset.schema));
-        let names = Arc::new(Names::of(&dataset.schema));
+        self.check_offsets(&dataset.schema)?;
+        // The names may be millions, so they are moved.
+        let features = std::mem::take(&mut dataset.schema.features);
+        let names = Arc::new(Names { features, ..Names::of(&dataset.schema) });
         let problem = dataset.problem().map_err(|error| Error::from(error).named(&names, &FLAGS))?;
         let labels = self.request.labels(dataset.labels.as_deref().unwrap_or_default());
         self.gauge.set("fitting", 0, 0);
         let (outcome, drawn) = self.fit(&Data { rows: Rows::Memory(&problem), names, labels })?;
         drop(problem);
         Ok((outcome, drawn, dataset.schema))
+    }
+
+    fn check_offsets(&self, schema: &Schema) -> Result<()> {
+        let given = schema.offset_columns.len();
+        match &schema.response {
+            Response::Classes { labels, .. } if self.request.options.family == Family::Multinomial => {
+                ensure!(
+                    given == 0 || given == labels.len(),
+                    "--offset names {given} column(s), but needs one for each of the {} classes, in this order: {}",
+                    labels.len(),
+                    printable(&labels.join(", "))
+                )
+            }
+            Response::Numbers(targets) if given == targets.len() => {}
+            _ => ensure!(given <= 1, "--offset names {given} columns, but needs one, or one for each target"),
+        }
+        Ok(())
     }
 
     fn fit(&self, data: &Data) -> Result<(Outcome, Drawn)> {

@@ -37,15 +37,18 @@ pub fn open<'a>(files: &'a Files, gauge: &Gauge, doing: &'static str) -> Result<
 
 pub fn roles(request: &Request) -> Roles {
     let data = &request.data;
+    // The reader joins the parts again if a column's name holds the commas.
+    let split =
+        |names: &Option<String>| names.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect();
     Roles {
-        targets: data.target.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect(),
+        targets: split(&data.target),
         classes: request.options.family.has_classes(),
         features: data.features.clone(),
         drop: data.drop.clone(),
         categorical: data.categorical.clone(),
         missing: data.missing.into(),
         weights: data.weights.clone(),
-        offset: data.offset.clone(),
+        offsets: split(&data.offset),
         label: request.label.as_ref().map(|(_, column)| column.clone()),
     }
 }

@@ -24,6 +24,7 @@ fn main() -> ExitCode {
         // SAFETY: no other thread has started.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+    files::survive_size_limit();
     let done = run(Program::parse().command);
     files::obey_interrupt();
     match done {

@@ -72,7 +72,7 @@ impl<'a> Plan<'a> {
     pub fn write(&self, outcome: &Outcome, drawn: &Drawn, schema: &Schema, notes: &[String]) -> Result<()> {
         let mut drafts = Drafts::default();
         if let Some(path) = &self.output.save {
-            let model = outcome.model_file(Some(schema.encoding.clone()), schema.offset_column.clone())?;
+            let model = outcome.model_file(Some(schema.encoding.clone()), schema.offset_columns.clone())?;
             let json = model.to_json()?;
             drafts.write(path, |file| file.write_all(json.as_bytes()))?;
         }

@@ -59,7 +59,11 @@ pub fn steps(text: &str) -> Result<Grid, String> {
                 from + (to - from) * i as f64 / (count.max(2) - 1) as f64
             }
         };
-        Ok((0..count).map(step).collect())
+        let steps: Vec<f64> = (0..count).map(step).collect();
+        match steps.iter().all(|step| step.is_finite()) {
+            true => Ok(steps),
+            false => Err("both ends of a range must be finite".to_owned()),
+        }
     })
 }
 

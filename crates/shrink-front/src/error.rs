@@ -9,6 +9,8 @@ use crate::{Family, Names, Spelling};
 pub type Result<T> = std::result::Result<T, Error>;
 
 const FOLDS: &str = "the number of folds";
+/// How the library describes a multinomial response.
+const CLASS_NUMBER: &str = "the number of a class";
 
 /// What the library calls each setting, and its keyword.
 const SETTINGS: [(&str, &str); 14] = [
@@ -80,12 +82,14 @@ fn quoted(name: impl AsRef<str>) -> String {
 }
 
 fn describe(error: &Library, names: &Names, spelling: &Spelling) -> String {
-    if let (Library::Response { .. }, [first, second, third, ..]) = (error, &names.classes[..]) {
+    if let (Library::Response { allowed, .. }, [first, second, third, ..]) = (error, &names.classes[..]) {
         let ([first, second, third], count) = ([first, second, third].map(quoted), names.classes.len());
-        let multinomial = spelling.set("family", Family::Multinomial);
+        let remedy = match allowed.starts_with(CLASS_NUMBER) {
+            true => "a model has at most 1000; merge the rare ones, or fit the target as a number".to_owned(),
+            false => format!("a binomial one has two; use {}", spelling.set("family", Family::Multinomial)),
+        };
         return format!(
-            "the target has {count} classes, such as {first}, {second} and {third}, but a binomial one has two; \
-             use {multinomial}"
+            "the target has {count} classes, such as {first}, {second} and {third}, but {remedy}"
         );
     }
     let mut counted = error.clone();
@@ -97,7 +101,6 @@ fn describe(error: &Library, names: &Names, spelling: &Spelling) -> String {
         *row += spelling.first_row;
     }
     // What the library numbers, with the user's name for it.
-
     let renamed = match error {
         Library::PenaltyFactor { column, .. }
         | Library::CrossedBounds { column, .. }

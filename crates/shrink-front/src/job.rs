@@ -50,7 +50,7 @@ impl Job {
         Self { backend: Some(backend), ..self }
     }
 
-    /// Calls `monitor` as the models of `fit`, `cv` and `bootstrap` are finished. `Break` cancels the job.
+    /// Calls `monitor` as the work goes on. `Break` cancels the job.
     pub fn monitor(self, monitor: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self { monitor: Some(Arc::new(monitor)), ..self }
     }
@@ -181,6 +181,11 @@ impl Job {
     /// The elastic net, on this job's backend and with its monitor.
     pub(crate) fn net(&self, data: &Data) -> Result<ElasticNet> {
         let net = self.options.estimator(&data.names, data.rows.predictors())?.backend(self.opened()?);
-        Ok(with(net, self.monitor.clone(), |net, monitor| net.monitor(move |progress| monitor(progress))))
+        Ok(with(net, self.watcher(), ElasticNet::monitor))
+    }
+
+    /// The monitor, as an estimator takes it.
+    pub(crate) fn watcher(&self) -> Option<impl Fn(Progress) -> ControlFlow<()> + Send + Sync + use<>> {
+        self.monitor.clone().map(|monitor| move |progress| monitor(progress))
     }
 }

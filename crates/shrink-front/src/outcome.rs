@@ -239,7 +239,7 @@ impl Outcome {
     }
 
     /// The models, ready to be saved or to predict. Without an `encoding`, each predictor is a column of numbers.
-    pub fn model_file(&self, encoding: Option<Encoding>, offset_column: Option<String>) -> Result<ModelFile> {
+    pub fn model_file(&self, encoding: Option<Encoding>, offset_columns: Vec<String>) -> Result<ModelFile> {
         let (About { command, options, names, predictors, spelling, .. }, kept) =
             (&self.about, self.described().kept());
         if kept.models.is_empty() {
@@ -258,7 +258,7 @@ impl Outcome {
             family: options.family.into(),
             encoding: encoding.map_or_else(|| Encoding::numeric(features()), Ok)?,
             response,
-            offset_column,
+            offset_columns,
             parameter: kept.parameter.to_owned(),
             models: kept.models.iter().map(Saved::from).collect(),
             best: kept.best,

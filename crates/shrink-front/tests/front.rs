@@ -121,3 +121,16 @@ fn figures_that_need_the_rows_say_so_without_them() {
         assert!(outcome.figure(name, None).map(drop).unwrap_err().to_string().contains("the data"));
     }
 }
+
+#[test]
+fn every_command_can_be_cancelled() {
+    let x = x();
+    let problem =
+        Problem::new(Matrix::column_major(&x[ROWS..], ROWS, PREDICTORS - 1).unwrap(), &x[..ROWS]).unwrap();
+    for command in ["fit", "cv", "ridge", "pcr", "subset", "bootstrap", "compare"] {
+        let job = Job::new(command.parse().unwrap(), Options::default())
+            .monitor(|_| std::ops::ControlFlow::Break(()));
+        let error = job.run(&Data::new(&problem, Names::default())).unwrap_err();
+        assert_eq!(error.library(), Some(&shrink::Error::Cancelled), "{command}");
+    }
+}

@@ -4,8 +4,7 @@ use std::ops::{Deref, Range};
 
 use shrink_core::{Matrix, Problem};
 
-use crate::names::Names;
-use crate::{Encoding, Notice, Result};
+use crate::{Encoding, Notice};
 
 /// The matrix of features.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,8 +68,8 @@ pub struct Schema {
     pub encoding: Encoding,
     /// The targets.
     pub response: Response,
-    /// The name of the offset.
-    pub offset_column: Option<String>,
+    /// The names of the offsets.
+    pub offset_columns: Vec<String>,
     /// The number of rows that were kept.
     pub rows: usize,
     /// What the user should know about how the table was read.
@@ -80,18 +79,11 @@ pub struct Schema {
 impl Schema {
     /// Each text column, with its indicators.
     pub fn categories(&self) -> impl Iterator<Item = (&String, Range<usize>)> {
-        let spans = self.encoding.predictors().iter().scan(0, |end, predictor| {
+        let spans = self.encoding.named().iter().scan(0, |end, predictor| {
             *end += predictor.width();
             Some(predictor.levels.as_ref().map(|_| (&predictor.name, *end - predictor.width()..*end)))
         });
         spans.flatten()
-    }
-
-    /// The features that `name` stands for: one feature, or all the indicators of a text column.
-    pub fn feature_indices(&self, name: &str) -> Result<Range<usize>> {
-        let (categories, spans): (Vec<_>, Vec<_>) = self.categories().unzip();
-        let at = Names::new(self.features.iter().chain(categories))?.find(name, "predictor")?;
-        Ok(at.checked_sub(self.features.len()).map_or(at..at + 1, |at| spans[at].clone()))
     }
 }
 
@@ -104,7 +96,7 @@ pub struct Dataset {
     pub y: Vec<f64>,
     /// The weights, all positive, as the table gives them.
     pub weights: Option<Vec<f64>>,
-    /// The offset.
+    /// The offsets, one after another.
     pub offset: Option<Vec<f64>>,
     /// Each row's label, numbered from 0 in the sorted order of the labels that occur.
     pub labels: Option<Vec<usize>>,

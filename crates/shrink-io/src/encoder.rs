@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use shrink_core::linalg::zeros;
 
 use crate::format::Entry;
@@ -16,13 +17,14 @@ pub(crate) struct Encoder<'a> {
     routes: Vec<Route<'a>>,
     pub features: usize,
     targets: usize,
+    offsets: usize,
     pub is_sparse: bool,
 }
 
 struct Route<'a> {
     slot: usize,
     role: Role,
-    /// Its first feature, or its place among the targets.
+    /// Its first feature, or its place among the targets or the offsets.
     at: usize,
     levels: Option<Lookup<'a>>,
     means: Option<&'a [f64]>,
@@ -49,10 +51,13 @@ impl<'a> Encoder<'a> {
     }
 
     pub fn for_prediction(plan: &'a Plan, encoding: &'a Encoding) -> Self {
-        let (mut predictors, mut routes, mut at) = (encoding.predictors().iter().peekable(), Vec::new(), 0);
+        let predictors = if plan.sparse.is_some() { &[] } else { encoding.predictors() };
+        let (mut predictors, mut routes, mut at, mut offsets) =
+            (predictors.iter().peekable(), Vec::new(), 0, 0);
         for (slot, column) in plan.columns.iter().enumerate() {
             if column.role == Role::Offset {
-                routes.push(Route { slot, role: column.role, at: 0, levels: None, means: None });
+                routes.push(Route { slot, role: column.role, at: offsets, levels: None, means: None });
+                offsets += 1;
             } else if let Some(predictor) = predictors.next_if(|predictor| predictor.name == column.name) {
                 let levels = predictor.levels.as_deref().map(Lookup::new);
                 routes.push(Route { slot, role: column.role, at, levels, means: predictor.means.as_deref() });
@@ -60,7 +65,7 @@ impl<'a> Encoder<'a> {
             }
         }
         let is_sparse = plan.sparse.is_some() || encoding.is_sparse();
-        Self { plan, routes, features: encoding.width(), targets: 0, is_sparse }
+        Self { plan, routes, features: encoding.width(), targets: 0, offsets, is_sparse }
     }
 
     /// Each text column's slot and levels.
@@ -109,7 +114,7 @@ impl<'a> Sheet<'a> {
             x: Features::Dense { rows, columns: encoder.features, values },
             y: vec![0.0; rows * encoder.targets],
             weights: has(Role::Weights).then(|| vec![0.0; rows]),
-            offset: has(Role::Offset).then(|| vec![0.0; rows]),
+            offset: has(Role::Offset).then(|| vec![0.0; rows * encoder.offsets]),
             labels: has(Role::Label).then(|| vec![0; rows]),
             ..Dataset::default()
         };
@@ -120,6 +125,10 @@ impl<'a> Sheet<'a> {
     pub fn put(&mut self, start: usize, block: &Block, rows: Range<usize>) -> Result<()> {
         let (encoder, capacity) = (self.encoder, self.capacity);
         let span = |column: usize| column * capacity + start..column * capacity + start + rows.len();
+        let Dataset { x, y, weights, offset, labels, .. } = &mut self.data;
+        let (Features::Dense { values, .. } | Features::Sparse { values, .. }) = x;
+        // Each dense predictor's whole columns, which threads then fill side by side.
+        let (mut unclaimed, mut dense) = (&mut values[..], Vec::new());
         for route in &encoder.routes {
             let cells = &block.column(route.slot)[rows.clone()];
             let has_gaps = block.columns[route.slot].gaps > 0;
@@ -133,10 +142,10 @@ impl<'a> Sheet<'a> {
             }
             let levels =
                 route.levels.as_ref().map(|lookup| encoder.levels(route.slot, lookup, block)).transpose()?;
-            let Dataset { x, y, weights, offset, labels, .. } = &mut self.data;
-            let out = match (route.role, x, weights, offset) {
+            let out = match (route.role, &mut *weights, &mut *offset) {
                 (Role::Target, ..) => &mut y[span(route.at)],
-                (Role::Weights, _, Some(out), _) | (Role::Offset, _, _, Some(out)) => &mut out[span(0)],
+                (Role::Offset, _, Some(out)) => &mut out[span(route.at)],
+                (Role::Weights, Some(out), _) => &mut out[span(0)],
                 (Role::Label, ..) => {
                     let out = labels.iter_mut().flat_map(|labels| &mut labels[span(0)]);
                     out.zip(cells)
@@ -149,16 +158,12 @@ impl<'a> Sheet<'a> {
                     });
                     continue;
                 }
-                (_, Features::Dense { values, .. }, ..) if levels.is_some() || has_gaps => {
+                _ => {
                     let width = route.levels.as_ref().map_or(1, |lookup| lookup.levels.len() - 1);
-                    (route.at..route.at + width).for_each(|column| values[span(column)].fill(0.0));
-                    route.visit(cells, levels.as_deref(), |row, column, value| {
-                        values[span(column).start + row] = value
-                    });
+                    let columns =
+                        unclaimed.split_off_mut(..width * capacity).expect("there is room for each");
+                    dense.push((route, cells, levels, has_gaps, columns));
                     continue;
-                }
-                (_, Features::Dense { values, .. } | Features::Sparse { values, .. }, ..) => {
-                    &mut values[span(route.at)]
                 }
             };
             match levels {
@@ -167,6 +172,37 @@ impl<'a> Sheet<'a> {
                 }
                 None => out.copy_from_slice(cells),
             }
+        }
+        let fill = |(route, cells, levels, has_gaps, columns): (
+            &Route,
+            &[f64],
+            Option<Vec<usize>>,
+            bool,
+            &mut [f64],
+        )| {
+            if levels.is_none() && !has_gaps {
+                return columns[span(0)].copy_from_slice(cells);
+            }
+            // A few indicators are quicker to write whole, with no branch on each row's level.
+            if let Some(levels) = levels.as_ref().filter(|_| !has_gaps && columns.len() <= 16 * capacity) {
+                let own: Vec<u32> = cells.iter().map(|&cell| levels[cell as usize] as u32).collect();
+                for (column, level) in columns.chunks_mut(capacity.max(1)).zip(1..) {
+                    column[span(0)]
+                        .iter_mut()
+                        .zip(&own)
+                        .for_each(|(out, &own)| *out = f64::from(own == level));
+                }
+                return;
+            }
+            columns.chunks_mut(capacity.max(1)).for_each(|column| column[span(0)].fill(0.0));
+            route.visit(cells, levels.as_deref(), |row, column, value| {
+                columns[span(column - route.at).start + row] = value
+            });
+        };
+        // Small tables start no thread.
+        match capacity * encoder.features < 1 << 20 {
+            true => dense.into_iter().for_each(fill),
+            false => dense.into_par_iter().with_min_len(1 + 4096 / rows.len().max(1)).for_each(fill),
         }
         let entries = &block.cells.entries;
         let [from, to] =

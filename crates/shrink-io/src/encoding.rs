@@ -1,10 +1,11 @@
 //! How a table's columns become a model's features.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::encoder::{Encoder, Sheet};
+use crate::format::svmlight;
 use crate::names::{Names, quoted};
 use crate::reader::Reader;
 use crate::typing::{Block, Lookup};
@@ -40,9 +41,11 @@ impl Predictor {
 }
 
 /// The predictors of a model, in order, and the rule for missing cells.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Encoding {
-    predictors: Arc<Vec<Predictor>>,
+    /// Those of a svmlight file may be millions, and are made from `indices` only if they are asked for.
+    predictors: Arc<OnceLock<Vec<Predictor>>>,
+    indices: Arc<Vec<u64>>,
     missing: Missing,
 }
 
@@ -66,7 +69,7 @@ impl Encoding {
             };
             return Err(Error::Encoding(format!("predictor {} {why}", quoted(&predictor.name))));
         }
-        let encoding = Self { predictors: predictors.into(), missing };
+        let encoding = Self { predictors: Arc::new(predictors.into()), missing, ..Self::default() };
         match encoding.width() {
             0 => return Err(Error::NoFeatures),
             1..=MAX_FEATURES => {}
@@ -74,8 +77,8 @@ impl Encoding {
                 return Err(Error::TooWide { what: "features", count: count as u64, limit: MAX_FEATURES });
             }
         }
-        Names::new(encoding.predictors.iter().map(|predictor| &predictor.name))?;
-        if encoding.predictors.iter().any(|predictor| predictor.levels.is_some()) {
+        Names::new(encoding.named().iter().map(|predictor| &predictor.name))?;
+        if encoding.named().iter().any(|predictor| predictor.levels.is_some()) {
             Names::new(&encoding.features())?;
         }
         Ok(encoding)
@@ -86,20 +89,29 @@ impl Encoding {
         Self::new(names.into_iter().map(Predictor::numeric).collect(), Missing::Refuse)
     }
 
-    /// The features of a sparse table, whose names are known to differ. They have no gaps, and so no means.
-    pub(crate) fn of_sparse(names: impl Iterator<Item = String>, missing: Missing) -> Result<Self> {
-        let predictors: Vec<_> = names.map(Predictor::numeric).collect();
+    /// The features of a sparse table. They have no gaps, and so no means.
+    pub(crate) fn of_indices(indices: Vec<u64>, missing: Missing) -> Result<Self> {
         let missing = if missing == Missing::Mean { Missing::Drop } else { missing };
-        if predictors.is_empty() {
-            Err(Error::NoFeatures)
-        } else {
-            Ok(Self { predictors: predictors.into(), missing })
+        match indices.is_empty() {
+            true => Err(Error::NoFeatures),
+            false => Ok(Self { indices: indices.into(), missing, ..Self::default() }),
         }
     }
 
     /// The predictors, in order.
     pub fn predictors(&self) -> &[Predictor] {
-        &self.predictors
+        let predictor = |&index: &u64| Predictor::numeric(svmlight::name(index));
+        self.predictors.get_or_init(|| self.indices.iter().map(predictor).collect())
+    }
+
+    /// The predictors, unless they are the numbered features of a sparse table.
+    pub(crate) fn named(&self) -> &[Predictor] {
+        if self.indices.is_empty() { self.predictors() } else { &[] }
+    }
+
+    /// The predictors, if they are.
+    pub(crate) fn indices(&self) -> &[u64] {
+        &self.indices
     }
 
     /// What was done about missing cells.
@@ -109,13 +121,14 @@ impl Encoding {
 
     /// The number of features.
     pub fn width(&self) -> usize {
-        self.predictors.iter().map(Predictor::width).sum()
+        self.indices.len() + self.named().iter().map(Predictor::width).sum::<usize>()
     }
 
     /// The name of each feature.
     pub fn features(&self) -> Vec<String> {
         let mut features = Vec::with_capacity(self.width());
-        for Predictor { name, levels, .. } in self.predictors() {
+        features.extend(self.indices.iter().copied().map(svmlight::name));
+        for Predictor { name, levels, .. } in self.named() {
             match levels {
                 None => features.push(name.clone()),
                 Some(levels) => features.extend(levels[1..].iter().map(|level| format!("{name}={level}"))),
@@ -128,7 +141,7 @@ impl Encoding {
     pub fn encode(&self, columns: &[(String, Column<'_>)]) -> Result<Features> {
         let input = Input::open(&[Source::Columns(columns)], None)?;
         let missing = if self.missing == Missing::Mean { Missing::Mean } else { Missing::Refuse };
-        let reader = Reader::for_prediction(&input, self, missing, None, None)?;
+        let reader = Reader::for_prediction(&input, self, missing, &[], None)?;
         let encoder = Encoder::for_prediction(&reader.plan, self);
         let rows = columns[0].1.rows();
         let mut sheet = Sheet::new(&encoder, rows)?;
@@ -139,6 +152,13 @@ impl Encoding {
 
     /// Whether most features are indicators, and so mostly 0.
     pub(crate) fn is_sparse(&self) -> bool {
-        self.width() > FEW_FEATURES.max(4 * self.predictors.len())
+        self.width() > FEW_FEATURES.max(4 * self.predictors().len())
+    }
+}
+
+impl PartialEq for Encoding {
+    fn eq(&self, other: &Self) -> bool {
+        let has_same_indices = !self.indices.is_empty() && self.indices == other.indices;
+        self.missing == other.missing && (has_same_indices || self.predictors() == other.predictors())
     }
 }

@@ -9,6 +9,9 @@ use crate::names::{escaped, quoted};
 /// The result of anything that reads or writes.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The most names that a message lists.
+pub(crate) const SHOWN_NAMES: usize = 12;
+
 /// Where a row is.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Place {
@@ -87,6 +90,9 @@ pub enum Error {
     #[error("{place}, starting {}, has {found} cell(s) but the header names {expected}; give every column a \
          name, quote cells that hold the delimiter, and remove notes around the table", quoted(.start))]
     Ragged { place: Place, found: usize, expected: usize, start: String },
+
+    #[error("{0} holds the totals of the rows above it, and is not data; delete it")]
+    TotalRow(Place),
 
     #[error("{place}: {} {why}", quoted(.token))]
     Svmlight { place: Place, token: String, why: &'static str },
@@ -246,10 +252,9 @@ pub enum Error {
 }
 
 fn hint(suggestion: Option<&str>, known: &[String]) -> String {
-    const SHOWN: usize = 12;
     if let Some(name) = suggestion {
         return format!("did you mean {}?", quoted(name));
     }
-    let shown: Vec<_> = known.iter().take(SHOWN).map(|name| quoted(name)).collect();
-    format!("there are {}{}", shown.join(", "), if known.len() > SHOWN { ", …" } else { "" })
+    let shown: Vec<_> = known.iter().take(SHOWN_NAMES).map(|name| quoted(name)).collect();
+    format!("there are {}{}", shown.join(", "), if known.len() > SHOWN_NAMES { ", …" } else { "" })
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::format::{Opened, Table};
+use crate::format::{Opened, Style, Table};
 use crate::reader::Reader;
 use crate::{Dataset, Error, Result, Roles, Streamed};
 
@@ -82,7 +82,14 @@ impl<'a> Input<'a> {
 
     /// Reads each source's header. `known` is the name of a column that it should have.
     pub(crate) fn tables(&self, known: &str) -> Result<Vec<Table<'_>>> {
-        self.sources.iter().map(|source| source.table(known)).collect()
+        let tables: Vec<_> = self.sources.iter().map(|source| source.table(known)).collect::<Result<_>>()?;
+        let is_sparse = |table: &Table<'_>| table.header.style == Style::Sparse;
+        match tables.iter().find(|table| is_sparse(table) != is_sparse(&tables[0])) {
+            Some(table) => {
+                Err(table.refuse("svmlight files cannot be read together with files of another format"))
+            }
+            None => Ok(tables),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
@@ -23,31 +23,62 @@ enum Sink {
     Special(BufWriter<File>),
 }
 
-impl AtomicFile {
-    /// Starts a file. It fails at once if the folder is missing or closed. A symbolic link is followed.
-    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
-        let new = |path: &Path| AtomicWriteFile::open(path).map(|file| Sink::New(BufWriter::new(file)));
+impl Sink {
+    fn open(path: &Path) -> io::Result<Self> {
         // These name files that are already open, such as the one that a shell is appending to.
         let is_open =
             ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|start| path.starts_with(start));
-        let sink = match fs::metadata(path) {
-            Ok(about) if about.is_file() && !is_open => fs::canonicalize(path).and_then(|path| new(&path)),
-            Ok(_) => File::options().append(true).open(path).map(|file| Sink::Special(BufWriter::new(file))),
-            Err(_) => new(path),
-        };
-        match sink {
+        // Renaming would replace even a write-protected file, so the older one is opened too.
+        match File::options().append(true).open(path) {
+            Ok(file) if is_open || !file.metadata()?.is_file() => Ok(Self::Special(BufWriter::new(file))),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
+            _ => Ok(Self::New(BufWriter::new(AtomicWriteFile::open(AtomicFile::destination(path)?)?))),
+        }
+    }
+}
+
+impl AtomicFile {
+    /// Starts a file. It fails at once if the folder is missing or closed, or if an older file may not be written.
+    /// A symbolic link is followed.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        match Sink::open(path.as_ref()) {
             Ok(sink) => Ok(Self { name, sink }),
             Err(cause) => Err(Error::Unwritable { file: name, cause }),
         }
     }
 
+    /// The one name of the file that `path` leads to, whether or not it is there yet.
+    pub fn destination(path: &Path) -> io::Result<PathBuf> {
+        match (fs::canonicalize(path), path.file_name()) {
+            (Err(cause), Some(name)) if cause.kind() == io::ErrorKind::NotFound => {
+                let path = std::path::absolute(path)?;
+                let folder = fs::canonicalize(path.parent().unwrap_or(&path))?;
+                match fs::read_link(&path) {
+                    Ok(target) => Self::destination(&folder.join(target)),
+                    Err(_) => Ok(folder.join(name)),
+                }
+            }
+            (found, _) => found,
+        }
+    }
+
+    /// Puts the content on disk. This is the last step that a full disk can fail.
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.flush()?;
+        match &self.sink {
+            Sink::New(file) => file.get_ref().as_file().sync_data(),
+            Sink::Special(_) => Ok(()),
+        }
+    }
+
     /// Puts the content on disk, and then under its name.
-    pub fn commit(self) -> Result<()> {
-        let outcome = match self.sink {
-            Sink::New(file) => file.into_inner().map_err(io::Error::from).and_then(AtomicWriteFile::commit),
-            Sink::Special(mut file) => file.flush(),
-        };
+    pub fn commit(mut self) -> Result<()> {
+        // The library would give the draft a hidden name first, which a kill during the wait would leave behind.
+        let outcome = self.sync().and_then(|()| match self.sink {
+            Sink::New(file) => file.into_inner()?.commit(),
+            Sink::Special(_) => Ok(()),
+        });
         outcome.map_err(|cause| Error::Unwritable { file: self.name, cause })
     }
 

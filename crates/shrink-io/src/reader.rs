@@ -1,6 +1,9 @@
 //! Matches the columns that are wanted to those of each table, and learns what they hold.
 
-use crate::format::{LABEL, Style, Table, feature_index};
+use std::collections::BTreeSet;
+
+use crate::format::svmlight::{self, LABEL};
+use crate::format::{Header, Style, Table};
 use crate::names::Names;
 use crate::number::is_missing;
 use crate::roles::{Holds, Role, Used};
@@ -28,16 +31,40 @@ impl<'a> Reader<'a> {
             _ => return Err(Error::NoTarget),
         };
         let mut notices = Vec::new();
-        let columns = roles.columns(&shared_names(&tables, roles)?, &mut notices)?;
-        Self::new(input, tables, Plan { columns, missing: roles.missing, ..Plan::default() }, notices)
+        let mut plan = Plan { missing: roles.missing, ..Plan::default() };
+        if style == Style::Sparse {
+            // A file need not have all the features.
+            let ranges = tables.iter().map(|table| table.header.indices.clone());
+            let all = ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
+            let names = svmlight::some_names(all.clone(), roles.names());
+            plan.columns = roles.columns(&names, &mut notices)?;
+            let mut features = take_features(&mut plan, &tables[0])?;
+            if roles.features.is_empty() {
+                let named: BTreeSet<u64> = names.iter().filter_map(|name| svmlight::index_of(name)).collect();
+                features.extend(all.filter(|index| !named.contains(index)));
+                features.sort();
+            }
+            plan.sparse = Some(Encoding::of_indices(features, plan.missing)?);
+        } else {
+            check_same_columns(&tables, roles)?;
+            let Header { names, notices: told, .. } = &tables[0].header;
+            plan.columns = roles.columns(names, &mut notices).map_err(|error| match (&error, &told[..]) {
+                // The table may be on a later sheet.
+                (Error::UnknownName { .. }, [sheet @ Notice::Sheet { .. }, ..]) => {
+                    tables[0].refuse(format_args!("{error} ({sheet})"))
+                }
+                _ => error,
+            })?;
+        }
+        Self::new(input, tables, plan, notices)
     }
 
-    /// Reads the predictors of `encoding`, an offset, and a column to carry along.
+    /// Reads the predictors of `encoding`, any offsets, and a column to carry along.
     pub fn for_prediction(
         input: &'a Input<'a>,
         encoding: &Encoding,
         missing: Missing,
-        offset: Option<&str>,
+        offsets: &[String],
         id: Option<&str>,
     ) -> Result<Self> {
         if missing == Missing::Mean && encoding.missing() != Missing::Mean {
@@ -49,24 +76,33 @@ impl<'a> Reader<'a> {
         let predictors =
             encoding.predictors().iter().map(|each| used(&each.name, Role::Feature, holds(&each.levels)));
         let mut columns: Vec<_> =
-            predictors.chain(offset.map(|name| used(name, Role::Offset, Holds::Numbers))).collect();
+            predictors.chain(offsets.iter().map(|name| used(name, Role::Offset, Holds::Numbers))).collect();
         let mut plan = Plan { missing, is_prediction: true, ..Plan::default() };
         for (slot, predictor) in encoding.predictors().iter().enumerate() {
             let levels = predictor.levels.iter().flatten().filter(|level| is_missing(level));
             plan.levels_like_gaps.extend(levels.map(|level| (slot, level.clone())));
         }
+        let header = &tables[0].header;
         if let Some(id) = id {
-            let names = Names::new(&tables[0].header.names)?;
+            let list = match header.style {
+                Style::Sparse => &svmlight::some_names(header.indices.clone(), [id]),
+                _ => &header.names,
+            };
+            let names = Names::new(list)?;
             let position = names.find(id, "column")?;
             plan.id = columns
                 .iter()
                 .position(|column| matches!(names.get(&column.name), Ok(Some(at)) if at == position));
             if plan.id.is_none() {
                 plan.id = Some(columns.len());
-                columns.push(used(&tables[0].header.names[position], Role::Dropped, Holds::Categories));
+                columns.push(used(&list[position], Role::Dropped, Holds::Categories));
             }
         }
-        Self::new(input, tables, Plan { columns, ..plan }, Vec::new())
+        plan.columns = columns;
+        if header.style == Style::Sparse {
+            plan.sparse = Some(Encoding::of_indices(take_features(&mut plan, &tables[0])?, missing)?);
+        }
+        Self::new(input, tables, plan, Vec::new())
     }
 
     fn new(
@@ -75,28 +111,6 @@ impl<'a> Reader<'a> {
         mut plan: Plan,
         of_roles: Vec<Notice>,
     ) -> Result<Self> {
-        let refuse =
-            |table: &Table<'_>, why: &str| Err(Error::Format { file: table.file.into(), why: why.into() });
-        let is_sparse = |table: &Table<'_>| table.header.style == Style::Sparse;
-        if let Some(table) = tables.iter().find(|table| is_sparse(table) != is_sparse(&tables[0])) {
-            return refuse(table, "svmlight files cannot be read together with files of another format");
-        }
-        if is_sparse(&tables[0]) {
-            let features: Vec<_>;
-            let id = plan.id.map(|slot| plan.columns[slot].name.clone());
-            (features, plan.columns) =
-                plan.columns.into_iter().partition(|column| column.role == Role::Feature);
-            plan.id = id.as_ref().and_then(|id| plan.columns.iter().position(|column| column.name == *id));
-            let is_dense = |column: &Used| column.holds == Holds::Categories || column.name == LABEL;
-            if features.iter().any(is_dense) || id.is_some() != plan.id.is_some() {
-                return refuse(
-                    &tables[0],
-                    "a svmlight file's predictors are its features, and plain numbers only",
-                );
-            }
-            plan.sparse =
-                Some(Encoding::of_sparse(features.into_iter().map(|column| column.name), plan.missing)?);
-        }
         plan.weights = plan.columns.iter().position(|column| column.role == Role::Weights);
         plan.is_in_memory = tables.iter().all(|table| table.header.style == Style::Memory);
         plan.has_semicolons = tables.iter().any(|table| table.header.style == Style::Semicolons);
@@ -149,73 +163,66 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The names of the first table, once every other is known to have the same, apart from columns that are not used.
-fn shared_names(tables: &[Table<'_>], roles: &Roles) -> Result<Vec<String>> {
-    let mut names = tables[0].header.names.clone();
-    for table in &tables[1..] {
-        let others = &table.header.names;
-        if tables.iter().any(|table| table.header.style == Style::Sparse) {
-            // Features run from x0 or x1 without a gap, and a file need not have them all.
-            let zero = [&names, others]
-                .into_iter()
-                .find_map(|names| names.get(1).filter(|name| *name == "x0"))
-                .cloned();
-            let longer = [&names, others]
-                .into_iter()
-                .max_by_key(|names| names.iter().filter(|name| *name != "x0").count());
-            let rest = longer.into_iter().flatten().skip(1).filter(|name| *name != "x0").cloned();
-            names = [LABEL.into()].into_iter().chain(zero).chain(rest).collect();
-        } else if roles.features.is_empty() {
-            let dropped = Names::new(&roles.drop).ok();
-            let is_used = |name: &&String| {
-                !name.is_empty()
-                    && !dropped.as_ref().is_some_and(|dropped| matches!(dropped.get(name), Ok(Some(_))))
+/// Takes a sparse table's predictors out of the plan's columns, and gives their indices.
+fn take_features(plan: &mut Plan, table: &Table<'_>) -> Result<Vec<u64>> {
+    let mut features = Vec::new();
+    for (slot, column) in std::mem::take(&mut plan.columns).into_iter().enumerate() {
+        let is_id = plan.id == Some(slot);
+        if column.role != Role::Feature {
+            plan.id = if is_id { Some(plan.columns.len()) } else { plan.id };
+            plan.columns.push(column);
+        } else if is_id || column.holds == Holds::Categories || column.name == LABEL {
+            return Err(table.refuse("a svmlight file's predictors are its features, and plain numbers only"));
+        } else {
+            let Some(index) = svmlight::index_of(&column.name) else {
+                let names = svmlight::some_names(table.header.indices.clone(), []);
+                return Err(Names::new(&names)?.unknown(&column.name, "column"));
             };
-            for (present, absent) in [(&tables[0], table), (table, &tables[0])] {
-                let known = Names::new(&absent.header.names)?;
-                let is_absent = |name: &&String| !matches!(known.get(name), Ok(Some(_)));
-                if let Some(column) = present.header.names.iter().filter(is_used).find(is_absent) {
-                    let (present, absent) = (present.file.into(), absent.file.into());
-                    return Err(Error::OtherColumns { column: column.clone(), present, absent });
-                }
+            features.push(index);
+        }
+    }
+    Ok(features)
+}
+
+/// Every table needs the columns of the first, and no others, apart from those that are not used.
+fn check_same_columns(tables: &[Table<'_>], roles: &Roles) -> Result<()> {
+    let dropped = Names::new(&roles.drop).ok();
+    let is_used = |name: &&String| {
+        !name.is_empty() && !dropped.as_ref().is_some_and(|dropped| matches!(dropped.get(name), Ok(Some(_))))
+    };
+    for table in tables[1..].iter().filter(|_| roles.features.is_empty()) {
+        for (present, absent) in [(&tables[0], table), (table, &tables[0])] {
+            let known = Names::new(&absent.header.names)?;
+            let is_absent = |name: &&String| !matches!(known.get(name), Ok(Some(_)));
+            if let Some(column) = present.header.names.iter().filter(is_used).find(is_absent) {
+                let (present, absent) = (present.file.into(), absent.file.into());
+                return Err(Error::OtherColumns { column: column.clone(), present, absent });
             }
         }
     }
-    Ok(names)
+    Ok(())
 }
 
 fn slots(table: &Table<'_>, plan: &Plan) -> Result<Vec<Option<u32>>> {
-    let header = &table.header.names;
-    let (mut names, mut slots) = (None, vec![None; header.len()]);
+    let Header { names, indices, .. } = &table.header;
+    let (known, mut slots) = (Names::new(names)?, vec![None; names.len() + indices.clone().count()]);
     // A sparse table's features are found by their index, and need not all be there.
-    let base = (table.header.style == Style::Sparse)
-        .then(|| header.get(1).and_then(|name| feature_index(name)).unwrap_or(1));
-    let sparse = plan.sparse.iter().flat_map(Encoding::predictors).map(|predictor| &predictor.name);
-    for (slot, name) in plan.columns.iter().map(|column| &column.name).chain(sparse).enumerate() {
-        if let Some(base) = base
-            && let Some(position) = feature_index(name).map(|index| (index + 1 - base) as usize)
-        {
-            slots
-                .get_mut(position)
-                .filter(|_| position > 0)
-                .into_iter()
-                .for_each(|at| *at = Some(slot as u32));
-            continue;
-        }
-        if base.is_some() && name == LABEL {
-            slots[0] = Some(slot as u32);
-            continue;
-        }
-        let names = match &mut names {
-            Some(names) => names,
-            none => none.insert(Names::new(header)?),
+    let numbered =
+        |index: u64| indices.contains(&index).then(|| names.len() + (index - indices.start) as usize);
+    let mut put = |position: usize, slot: usize| slots[position].replace(slot as u32).is_none();
+    for (slot, Used { name, .. }) in plan.columns.iter().enumerate() {
+        let is_found = match svmlight::index_of(name).filter(|_| plan.sparse.is_some()) {
+            Some(index) => numbered(index).is_none_or(|position| put(position, slot)),
+            None => known.get(name)?.is_some_and(|position| put(position, slot)),
         };
-        if names.get(name)?.is_none_or(|position| slots[position].replace(slot as u32).is_some()) {
-            let unknown = names.unknown(name, "column");
-            return Err(match table.place.file {
-                Some(_) => Error::Format { file: table.file.into(), why: unknown.to_string() },
-                None => unknown,
-            });
+        if !is_found {
+            let unknown = known.unknown(name, "column");
+            return Err(if table.place.file.is_some() { table.refuse(unknown) } else { unknown });
+        }
+    }
+    for (slot, &index) in (plan.columns.len()..).zip(plan.sparse.iter().flat_map(Encoding::indices)) {
+        if numbered(index).is_some_and(|position| !put(position, slot)) {
+            return Err(Error::DuplicateName { name: svmlight::name(index) });
         }
     }
     Ok(slots)

@@ -41,8 +41,8 @@ pub struct Roles {
     pub missing: Missing,
     /// Row weights. Rows of weight 0 are absent.
     pub weights: Option<String>,
-    /// A known part of the prediction.
-    pub offset: Option<String>,
+    /// A known part of the prediction: one column, or one for each target or class.
+    pub offsets: Vec<String>,
     /// Each row's fold or group, as numbers or text.
     pub label: Option<String>,
 }
@@ -96,16 +96,21 @@ impl Roles {
         Self { targets: vec![target.into()], ..Self::default() }
     }
 
+    /// Every name that is given.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        let lists = [&self.targets, &self.features, &self.drop, &self.categorical, &self.offsets];
+        lists.into_iter().flatten().chain(&self.weights).chain(&self.label).map(String::as_str)
+    }
+
     /// The columns in use, with the targets and the predictors in their final order.
     pub(crate) fn columns(&self, names: &[String], notices: &mut Vec<Notice>) -> Result<Vec<Used>> {
         let index = Names::new(names)?;
         // A list that was split at commas may be one name that holds a comma.
-        let joined = [self.targets.join(",")];
-        let targets = if self.targets.len() > 1 && index.get(&joined[0])?.is_some() {
-            &joined
-        } else {
-            &self.targets[..]
+        let rejoined = |list: &[String]| -> Result<Vec<String>> {
+            let joined = list.join(",");
+            Ok(if list.len() > 1 && index.get(&joined)?.is_some() { vec![joined] } else { list.into() })
         };
+        let (targets, offsets) = (rejoined(&self.targets)?, rejoined(&self.offsets)?);
         if self.classes && targets.len() > 1 {
             return Err(Error::SeveralTargets(targets.len()));
         }
@@ -116,9 +121,9 @@ impl Roles {
         };
         let (mut roles, mut used) = (vec![None; names.len()], Vec::new());
         for (role, wanted) in [
-            (Role::Target, targets),
+            (Role::Target, &targets[..]),
             (Role::Weights, self.weights.as_slice()),
-            (Role::Offset, self.offset.as_slice()),
+            (Role::Offset, &offsets),
             (Role::Label, self.label.as_slice()),
             (Role::Feature, &self.features),
             (Role::Dropped, &self.drop),
@@ -126,6 +131,9 @@ impl Roles {
             for name in wanted {
                 let at = index.find(name, "column")?;
                 match roles[at].replace(role) {
+                    Some(Role::Offset) if role == Role::Offset => {
+                        return Err(clash(at, role, "another offset"));
+                    }
                     Some(first) if first != role => return Err(clash(at, first, role.describe())),
                     None if role != Role::Dropped => used.push((at, role)),
                     _ => {}

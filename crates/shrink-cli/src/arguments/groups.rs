@@ -39,7 +39,7 @@ pub struct Data {
     /// A column of row weights
     #[arg(long, value_name = "COLUMN")]
     pub weights: Option<String>,
-    /// A column that is added to every prediction as it is
+    /// A column that is added to every prediction as it is, or a,b,... with one for each target or sorted class
     #[arg(long, value_name = "COLUMN")]
     pub offset: Option<String>,
     #[command(flatten)]
@@ -242,9 +242,10 @@ pub struct Threads {
 
 impl Threads {
     /// Sets the size of the pool on which both the reading and the work run.
-    pub fn start(&self) -> Result<(), rayon::ThreadPoolBuildError> {
-        self.threads
-            .map_or(Ok(()), |count| rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global())
+    pub fn start(&self) -> anyhow::Result<()> {
+        let Some(count) = self.threads else { return Ok(()) };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(count.into()).build_global();
+        pool.map_err(|cause| anyhow::anyhow!("cannot start {count} threads: {cause}; give --threads fewer"))
     }
 }
 

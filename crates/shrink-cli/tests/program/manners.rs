@@ -1,8 +1,8 @@
 //! What every command owes its user: notices, refusals, and output that is safe to show.
 
 use crate::run::{
-    COMMANDS, CREDIT, assert_has, assert_refused, command, json, notices, one_signal, refuse, scratch,
-    succeed, text,
+    COMMANDS, CREDIT, Folder, assert_has, assert_refused, command, json, notices, one_signal, reference,
+    refuse, scratch, succeed, text,
 };
 
 #[test]
@@ -38,6 +38,7 @@ fn a_refusal_names_the_value_and_the_flag() {
         ("fit --penalty-factor Age=-1", ["'Age' is -1", "--penalty-factor"]),
         ("fit --lower Age=2 --upper Age=1", ["'Age'", "--lower"]),
         ("fit --threads 0", ["'0'", "--threads"]),
+        ("cv --alpha 0:inf:3", ["finite", "--alpha"]),
         ("cv --folds 1", ["is 1", "--folds"]),
         ("cv --folds 401", ["401", "--folds"]),
         ("cv --holdout 30", ["30", "--holdout"]),
@@ -68,6 +69,8 @@ fn a_target_that_does_not_suit_its_family_is_named() {
     ] {
         assert_refused(&format!("{flags} @classes.csv --features x"), &words);
     }
+    scratch("crowd.csv", &(0..1001).fold("x,y".to_owned(), |text, row| format!("{text}\n{},{row}", row % 7)));
+    assert_refused("fit @crowd.csv --target y --family multinomial", &["1001 classes", "at most 1000"]);
 }
 
 #[test]
@@ -124,4 +127,57 @@ fn every_command_has_help_and_the_same_bits_on_any_threads() {
         let on = |threads: usize| text(&format!("{name} {CREDIT} --json --threads {threads}"));
         assert!(on(1) == on(3), "{name}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_shows_the_progress_of_long_work_and_is_wiped() {
+    use std::io::{Read, Write};
+    use std::os::fd::{FromRawFd, OwnedFd};
+    use std::process::Stdio;
+    use std::ptr::{null, null_mut};
+
+    let (mut near, mut far) = (0, 0);
+    // SAFETY: the other arguments may be null, and nothing else owns the two new descriptors.
+    let (mut screen, terminal) = unsafe {
+        assert_eq!(libc::openpty(&mut near, &mut far, null_mut(), null(), null()), 0);
+        (std::fs::File::from_raw_fd(near), OwnedFd::from_raw_fd(far))
+    };
+    let mut program = command("fit - --target y --lambda 0 --json");
+    program.env("TERM", "xterm").stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = program.stderr(terminal.try_clone().unwrap()).spawn().unwrap();
+    let (shown, chunks) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        let mut buffer = [0; 256];
+        while let Ok(count @ 1..) = screen.read(&mut buffer) {
+            let _ = shown.send(String::from_utf8_lossy(&buffer[..count]).into_owned());
+        }
+    });
+    let mut text = String::new();
+    let mut wait_for = |words: &str| {
+        while !text.contains(words) {
+            text += &chunks.recv_timeout(std::time::Duration::from_secs(60)).expect(words);
+        }
+        text.clone()
+    };
+    // The work lasts for as long as its input is held back.
+    wait_for("reading");
+    child.stdin.take().unwrap().write_all(b"x,y\n1,3\n2,5\n").unwrap();
+    assert!(child.wait_with_output().unwrap().stdout.starts_with(b"{\"features\":[\"x\"]"));
+    std::fs::File::from(terminal).write_all(b"prompt").unwrap();
+    let text = wait_for("prompt");
+    assert!(text.ends_with("\u{1b}[2Kprompt"), "{text:?}");
+}
+
+#[test]
+fn a_file_on_which_the_parquet_library_panics_gets_one_line() {
+    let (folder, odd) = (Folder::new(), "../../../shrink-io/tests/io/files/odd.parquet");
+    let mut bytes = std::fs::read(reference().join(odd)).unwrap();
+    bytes[291] = 0;
+    std::fs::write(folder.path("d"), bytes).unwrap();
+    let message = refuse(&mut folder.command("fit d --target y --drop tags"));
+    assert!(
+        message.starts_with("error: cannot read d: it is damaged") && message.lines().count() == 1,
+        "{message}"
+    );
 }

@@ -32,7 +32,7 @@ fn a_saved_model_predicts_the_bits_that_the_library_does() {
 }
 
 /// The link of each output, from the JSON of the fit and the cells of the file.
-fn links(fit: &Value, file: &str, offset: Option<&str>) -> Vec<Vec<f64>> {
+fn links(fit: &Value, file: &str, offsets: &[&str]) -> Vec<Vec<f64>> {
     let file = std::fs::read_to_string(reference().join("data").join(file)).unwrap();
     let mut rows = file.lines().map(|line| line.split(',').collect::<Vec<_>>());
     let header = rows.next().unwrap();
@@ -47,9 +47,9 @@ fn links(fit: &Value, file: &str, offset: Option<&str>) -> Vec<Vec<f64>> {
             None => cell(feature.as_str().unwrap()).parse().unwrap(),
         };
         let x: Vec<f64> = fit["features"].as_array().unwrap().iter().map(value).collect();
-        let base = offset.map_or(0.0, |name| cell(name).parse().unwrap());
+        let base = |k: usize| offsets.iter().cycle().nth(k).map_or(0.0, |name| cell(name).parse().unwrap());
         let sum = |k: usize| x.iter().zip(numbers(&coefficients[k])).map(|(x, b)| x * b).sum::<f64>();
-        intercepts.iter().enumerate().map(|(k, intercept)| base + intercept + sum(k)).collect()
+        intercepts.iter().enumerate().map(|(k, intercept)| base(k) + intercept + sum(k)).collect()
     };
     rows.map(link).collect()
 }
@@ -61,20 +61,28 @@ fn each_family_is_saved_and_predicted() {
         let total: f64 = links.iter().map(|link| link.exp()).sum();
         links.iter().map(|link| link.exp() / total).collect()
     };
-    let cases: [(&str, &str, Option<&str>, Mean); 5] = [
-        ("credit_roles.csv", "Balance --offset base", Some("base"), |links| json!(links[0])),
-        ("credit_roles.csv", "Student --family binomial", None, |links| {
+    let cases: [(&str, &str, &[&str], Mean); 8] = [
+        ("credit_roles.csv", "Balance --offset base", &["base"], |links| json!(links[0])),
+        ("credit_roles.csv", "Student --family binomial", &[], |links| {
             json!(1.0 / (1.0 + (-links[0]).exp()))
         }),
-        ("credit_roles.csv", "Cards --family poisson --offset w", Some("w"), |links| json!(links[0].exp())),
-        ("wine.csv", "cultivar --family multinomial", None, softmax),
-        ("linnerud.csv", "Weight,Waist,Pulse", None, |links| json!(links)),
+        ("credit_roles.csv", "Cards --family poisson --offset w", &["w"], |links| json!(links[0].exp())),
+        ("wine.csv", "cultivar --family multinomial", &[], softmax),
+        (
+            "credit_roles.csv",
+            "Ethnicity --family multinomial --offset w,fold,Cards",
+            &["w", "fold", "Cards"],
+            softmax,
+        ),
+        ("linnerud.csv", "Weight,Waist --offset Pulse", &["Pulse"], |links| json!(links)),
+        ("linnerud.csv", "Weight,Waist --offset Pulse,Chins", &["Pulse", "Chins"], |links| json!(links)),
+        ("linnerud.csv", "Weight,Waist,Pulse", &[], |links| json!(links)),
     ];
     let folder = Folder::new();
-    for (file, flags, offset, mean) in cases {
+    for (file, flags, offsets, mean) in cases {
         std::fs::copy(reference().join("data").join(file), folder.path(file)).unwrap();
         let fit = folder.json(&format!("fit {file} --lambda 0.01 --save m.json --target {flags}"));
-        let links = links(&fit, file, offset);
+        let links = links(&fit, file, offsets);
         let predict =
             |kind: &str| folder.json(&format!("predict m.json {file} --type {kind}"))["prediction"].take();
         let plain = |row: &Vec<f64>| if row.len() == 1 { json!(row[0]) } else { json!(row) };
@@ -138,4 +146,23 @@ fn rows_keep_their_ids_and_a_refusal_prints_nothing() {
         );
     }
     assert_eq!(folder.files(), ["late.csv", "m.json", "new.csv", "train.csv"]);
+}
+
+/// Unpenalised intercepts make each class's mean probability its share, but only if the fit saw the same offsets.
+#[test]
+fn a_multinomial_offset_has_a_column_for_each_class() {
+    let folder = Folder::new();
+    let rows = (0..60)
+        .map(|i| format!("{},{},{},{},{}\n", i % 7, i % 4, i % 5, i * i % 3, ["a", "b", "c", "c"][i / 15]));
+    folder.write("d.csv", &format!("x,p,q,r,y\n{}", rows.collect::<String>()));
+    let fit = "fit d.csv --target y --family multinomial --lambda 0.1";
+    folder.text(&format!("{fit} --offset p,q,r --save m.json"));
+    let rows = folder.json("predict m.json d.csv")["prediction"].take();
+    let mean = |k: usize| (0..60).map(|row| rows[row][k].as_f64().unwrap()).sum::<f64>() / 60.0;
+    assert_close(&json!([mean(0), mean(1), mean(2)]), &json!([0.25, 0.25, 0.5]), 1e-6);
+    for flags in ["--offset p", "--offset p,q"] {
+        assert_has(&refuse(&mut folder.command(&format!("{fit} {flags}"))), &["--offset", "a, b, c"]);
+    }
+    let two = "fit d.csv --target x --drop y --offset p,q --read stream";
+    assert_has(&refuse(&mut folder.command(two)), &["--offset names 2"]);
 }

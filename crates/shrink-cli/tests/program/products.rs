@@ -122,9 +122,7 @@ fn a_failed_write_changes_no_file() {
     folder.write("t.csv", "the earlier table");
     let line = format!("cv {CREDIT} --lambda 1 --alpha 0:1:2000 --save m.json --csv errors=t.csv");
     let mut shell = std::process::Command::new("sh");
-    shell
-        .current_dir(folder.path(""))
-        .args(["-c", &format!("trap '' XFSZ; ulimit -f 40; exec \"$0\" {line}")]);
+    shell.current_dir(folder.path("")).args(["-c", &format!("ulimit -f 40; exec \"$0\" {line}")]);
     assert_has(
         &refuse(shell.arg(env!("CARGO_BIN_EXE_shrink"))),
         &["cannot write t.csv", "no file was changed"],
@@ -135,23 +133,82 @@ fn a_failed_write_changes_no_file() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_leaves_the_earlier_file_and_nothing_else() {
+fn a_signal_leaves_the_earlier_file_and_nothing_else() {
     use std::io::Read;
     use std::os::unix::process::ExitStatusExt;
     use std::process::{Command, Stdio};
 
+    // Only on Linux has a draft no name, so that not even a kill leaves it behind.
+    for signal in if cfg!(target_os = "linux") { &[2, 9, 15][..] } else { &[2] } {
+        let folder = Folder::new();
+        folder.write("m.json", "earlier");
+        let mut program =
+            folder.command(&format!("fit {CREDIT} --n-lambda 5000 --save m.json --csv /dev/stdout"));
+        let mut child = program.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // The table follows the draft of the model, and is more than a pipe holds, so the program is now between them.
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        let kill = format!("kill -{signal} {}", child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.signal(), &output.stderr[..]), (Some(*signal), &b""[..]));
+        assert_eq!(folder.read("m.json"), b"earlier");
+        assert_eq!(folder.files(), ["m.json"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_output_is_known_under_any_of_its_names() {
+    use std::os::unix::fs::symlink;
+
     let folder = Folder::new();
-    folder.write("m.json", "earlier");
-    let mut program =
-        folder.command(&format!("fit {CREDIT} --n-lambda 5000 --save m.json --csv /dev/stdout"));
-    let mut child = program.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    // The table follows the draft of the model, and is more than a pipe holds, so the program is now between them.
-    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-    assert!(
-        Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success()
-    );
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.signal(), &output.stderr[..]), (Some(2), &b""[..]));
-    assert_eq!(folder.read("m.json"), b"earlier");
-    assert_eq!(folder.files(), ["m.json"]);
+    folder.write("in.csv", "x,y\n1,2\n2,3\n3,5\n");
+    std::fs::hard_link(folder.path("in.csv"), folder.path("hard")).unwrap();
+    for (target, link) in [("in.csv", "soft"), ("new.json", "dangling"), ("loop", "loop")] {
+        symlink(target, folder.path(link)).unwrap();
+    }
+    let fit = |flags: &str| folder.command(&format!("fit in.csv --target y {flags}"));
+    for (flags, words) in [
+        ("--save hard", "an input"),
+        ("--save soft", "an input"),
+        ("--save dangling --report new.json", "the file of --save"),
+        ("--save loop", "cannot write loop"),
+    ] {
+        assert_has(&refuse(&mut fit(flags)), &[words]);
+    }
+    let printed = std::fs::File::create(folder.path("out")).unwrap();
+    assert_has(&refuse(fit("--save out").stdout(printed)), &["also standard output"]);
+    assert_eq!(folder.files(), ["dangling", "hard", "in.csv", "loop", "out", "soft"]);
+    folder.text("fit in.csv --target y --save dangling");
+    assert!(folder.path("dangling").is_symlink() && folder.read("new.json").starts_with(b"{"));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_read_only_folder_or_file_is_refused() {
+    use std::os::unix::fs::PermissionsExt;
+    use std::os::unix::process::CommandExt;
+
+    const CAP_DAC_OVERRIDE: libc::c_ulong = 1;
+    let folder = Folder::new();
+    let allow =
+        |name, mode| std::fs::set_permissions(folder.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    std::fs::create_dir(folder.path("closed")).unwrap();
+    ["closed/m.json", "kept.json"].iter().for_each(|name| folder.write(name, "earlier"));
+    allow("closed", 0o555);
+    allow("kept.json", 0o444);
+    for path in ["closed/m.json", "closed/new.json", "kept.json"] {
+        let mut program = folder.command(&format!("fit {CREDIT} --csv t.csv --save {path}"));
+        // SAFETY: one system call is safe after a fork. It makes root obey permissions, and fails for anyone else.
+        unsafe {
+            program.pre_exec(|| {
+                libc::prctl(libc::PR_CAPBSET_DROP, CAP_DAC_OVERRIDE);
+                Ok(())
+            })
+        };
+        assert_has(&refuse(&mut program), &[path, "Permission denied", "--save"]);
+    }
+    allow("closed", 0o755);
+    assert_eq!([folder.read("closed/m.json"), folder.read("kept.json")], [b"earlier"; 2]);
+    assert_eq!(folder.files(), ["closed", "kept.json"]);
 }

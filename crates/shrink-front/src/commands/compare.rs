@@ -22,6 +22,7 @@ pub(super) fn run(job: &Job, problem: &Problem, labels: Labels, remarks: &mut Re
     comparison = comparison.inner(inner.repeats(1)).measure(options.measured().into());
     comparison = with(comparison, options.alpha.clone(), Comparison::alphas);
     comparison = with(comparison, options.budget(), Comparison::memory_budget);
+    comparison = with(comparison, job.watcher(), Comparison::monitor);
     let compared = comparison.run(problem, outer).map_err(|error| Error::inside(error, &job.spelling))?;
 
     if let Some(moved) = ran(&compared).find(|each| each.device.after.is_some()) {

@@ -33,6 +33,7 @@ pub(super) fn run(job: &Job, problem: &Problem, labels: Labels, remarks: &mut Re
     let options = &job.options;
     let pcr = with(Pcr::new().backend(job.opened()?), options.components.clone(), Pcr::components);
     let pcr = with(pcr, options.budget(), Pcr::memory_budget);
+    let pcr = with(pcr, job.watcher(), Pcr::monitor);
     let found = match validates(options) {
         true => {
             Found::Validated(pcr.cross_validate(problem, options.validation(options.outer_folds(labels)))?)

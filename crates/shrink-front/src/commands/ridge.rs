@@ -42,7 +42,7 @@ pub(super) fn run(job: &Job, data: &Data, remarks: &mut Remarks) -> Result<Analy
     ridge = with(ridge, options.k.clone(), Ridge::ks);
     ridge = with(ridge, options.lambdas.clone(), Ridge::lambdas).lambda_scale(options.lambda_scale.into());
     ridge = with(ridge, rule.or(options.df.map(ridge::Rule::DegreesOfFreedom)), Ridge::rule);
-    let analysis = ridge.analyse(&data.rows.source())?;
+    let analysis = with(ridge, job.watcher(), Ridge::monitor).analyse(&data.rows.source())?;
 
     remarks.on_device(&analysis.device);
     if analysis.fits.iter().any(|fit| !fit.unique) {

@@ -9,7 +9,6 @@ use crate::estimator::with;
 use crate::outcome::About;
 use crate::page::Page;
 use crate::remarks::Remarks;
-
 use crate::value::{Fields, fields};
 use crate::{Cell, Job, Labels, Method, Result, Style, Table, Value};
 
@@ -47,6 +46,7 @@ pub(super) fn run(job: &Job, problem: &Problem, labels: Labels, remarks: &mut Re
     let selection = Selection::new(method).backend(job.opened()?).effort(options.effort);
     let selection = with(selection, options.max_size, Selection::max_size);
     let selection = with(selection, options.budget(), Selection::memory_budget);
+    let selection = with(selection, job.watcher(), Selection::monitor);
     let subsets = match options.cv || options.validates(labels) {
         true => selection.cross_validate(problem, options.validation(options.outer_folds(labels)))?,
         false => selection.fit(problem)?,

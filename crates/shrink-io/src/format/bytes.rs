@@ -22,7 +22,7 @@ enum Store<'a> {
     /// Opened for each pass, so that thousands of files need one descriptor.
     Path(&'a Path),
     Slice(&'a [u8]),
-    Spool(Mutex<File>),
+    Spool(Arc<Mutex<File>>),
 }
 
 impl<'a> Bytes<'a> {
@@ -74,7 +74,7 @@ impl<'a> Bytes<'a> {
         Ok(match &self.store {
             Store::Path(path) => Box::new(File::open(path).map_err(|cause| self.unreadable(cause))?),
             Store::Slice(bytes) => Box::new(*bytes),
-            Store::Spool(file) => Box::new(SpoolReader { file, position: 0 }),
+            Store::Spool(file) => Box::new(FileAt { file: Arc::clone(file), position: 0 }),
         })
     }
 
@@ -122,7 +122,7 @@ impl Spool {
     }
 
     pub fn finish<'a>(self) -> Result<Bytes<'a>> {
-        Bytes::new(&self.name, self.size, Store::Spool(Mutex::new(self.file)))
+        Bytes::new(&self.name, self.size, Store::Spool(Arc::new(Mutex::new(self.file))))
     }
 }
 
@@ -131,12 +131,13 @@ fn full(name: &str, cause: io::Error) -> Error {
     Error::Unwritable { file, cause }
 }
 
-struct SpoolReader<'a> {
-    file: &'a Mutex<File>,
-    position: u64,
+/// One of several readers of a file, with a position of its own.
+pub(super) struct FileAt {
+    pub file: Arc<Mutex<File>>,
+    pub position: u64,
 }
 
-impl Read for SpoolReader<'_> {
+impl Read for FileAt {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut file = self.file.lock().unwrap();
         file.seek(SeekFrom::Start(self.position))?;

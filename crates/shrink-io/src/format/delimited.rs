@@ -7,9 +7,9 @@ use csv::{ByteRecord, ReaderBuilder, Terminator};
 use super::bytes::Bytes;
 use super::lines::{Lines, PIECE_BYTES};
 use super::split::{Shape, is_blank, split};
-use super::{Cells, Format, Header, Pieces, Slots, Style};
+use super::{Cells, Format, HEAD_PIECES, Header, Mode, Pieces, Slots, Style};
 use crate::names::{decode, fold, normal, tidy};
-use crate::{Error, Notice, Place, Result};
+use crate::{Error, MAX_COLUMNS, Notice, Place, Result};
 
 /// The comma comes first because the last of equals wins, and commas also occur in numbers.
 const DELIMITERS: &[u8] = b",|;\t";
@@ -30,6 +30,7 @@ pub(super) fn open<'a>(
     known: &str,
     is_sheet: bool,
 ) -> Result<(Header, Box<dyn Format + 'a>)> {
+    check_width(sample)?;
     // The delimiter is the one that splits most rows into the same number of cells.
     let (delimiter, rows, width) = DELIMITERS
         .iter()
@@ -64,7 +65,20 @@ pub(super) fn open<'a>(
     let padded = (!is_sheet).then_some([header.len(), width]);
     let shape = Shape { delimiter, header_lines: lines, padded };
     let style = if delimiter == b';' { Style::Semicolons } else { Style::Usual };
-    Ok((Header { names, style, notices }, Box::new(Delimited { bytes, place, shape })))
+    Ok((Header { names, style, notices, ..Header::default() }, Box::new(Delimited { bytes, place, shape })))
+}
+
+/// Refuses a line that is far too wide under any delimiter, before its cells take gigabytes to hold.
+fn check_width(sample: &[u8]) -> Result<()> {
+    const FAR: usize = 4 * MAX_COLUMNS;
+    let mut lines = sample.split(|&byte| byte == b'\n').filter(|line| line.len() > FAR);
+    lines.try_for_each(|line| {
+        let unquoted = line.split(|&byte| byte == b'"').step_by(2).flatten();
+        match unquoted.filter(|byte| DELIMITERS.contains(byte)).count() + 1 {
+            ..=FAR => Ok(()),
+            count => Err(Error::TooWide { what: "columns", count: count as u64, limit: MAX_COLUMNS }),
+        }
+    })
 }
 
 fn filled_rows(sample: &[u8], delimiter: u8) -> Vec<Row> {
@@ -115,7 +129,16 @@ impl Format for Delimited<'_> {
         let mut lines = Lines::new(self.bytes, self.place, Some(self.shape.delimiter))?;
         // Each column costs something in each piece, so a wide table's pieces hold more.
         let size = (slots.len() << 11).clamp(PIECE_BYTES, 1 << 24);
-        Ok(Box::new(move |cells| lines.next(size, cells)))
+        let mut count = 0;
+        Ok(Box::new(move |cells| {
+            // So does each level of a category. The head is read several times, and stays small.
+            let has_text = cells.modes.iter().any(|mode| !matches!(mode, Mode::Numbers(_)));
+            count += 1;
+            lines.next(
+                if has_text && count > HEAD_PIECES + 1 { size.max(4 * PIECE_BYTES) } else { size },
+                cells,
+            )
+        }))
     }
 
     fn split(&self, slots: &Slots, cells: &mut Cells) -> Result<()> {

@@ -24,7 +24,10 @@ pub(super) fn open<'a>(columns: &'a [(String, Column<'a>)]) -> Result<(Header, B
         return Err(Error::Format { file: "the table".into(), why });
     }
     let names = columns.iter().map(|(name, _)| name.clone()).collect();
-    Ok((Header { names, style: Style::Memory, notices: Vec::new() }, Box::new(Frame { columns, rows })))
+    Ok((
+        Header { names, rows: Some(rows), style: Style::Memory, ..Header::default() },
+        Box::new(Frame { columns, rows }),
+    ))
 }
 
 impl Format for Frame<'_> {

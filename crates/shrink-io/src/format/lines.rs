@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::Cells;
 use super::bytes::Bytes;
@@ -93,8 +93,25 @@ impl<'a> Lines<'a> {
 
 /// The end of the last whole row, and whether the text stops inside quotes.
 fn last_row_end(text: &[u8], delimiter: Option<u8>) -> (Option<usize>, bool) {
-    let (mut end, mut from) = (None, 0);
-    let mut quotes = memchr_iter(b'"', if delimiter.is_some() { text } else { &[] });
+    // A lone quote within a cell either closes it or is an ordinary mark, so what follows is outside quotes. Starting
+    // from a late one spares a fully quoted file the search for all the others.
+    let is_outside = |&at: &usize| {
+        let is_within = |before: u8| !matches!(before, b'"' | b'\n') && Some(before) != delimiter;
+        at > 0 && is_within(text[at - 1]) && text[at + 1] != b'"'
+    };
+    let lines = delimiter.and_then(|_| memrchr(b'\n', text)).map_or(&[][..], |end| &text[..end]);
+    let late = memrchr_iter(b'"', lines).find(is_outside);
+    match late.map(|at| row_end_after(text, at + 1, delimiter)) {
+        Some(found @ (Some(_), _)) => found,
+        _ => row_end_after(text, 0, delimiter),
+    }
+}
+
+/// Likewise, for the text from `start`, which is outside quotes.
+fn row_end_after(text: &[u8], start: usize, delimiter: Option<u8>) -> (Option<usize>, bool) {
+    let (mut end, mut from) = (None, start);
+    let mut quotes =
+        memchr_iter(b'"', if delimiter.is_some() { &text[start..] } else { &[] }).map(|at| start + at);
     loop {
         let opening = quotes.find(|&at| at == 0 || text[at - 1] == b'\n' || Some(text[at - 1]) == delimiter);
         end = memrchr(b'\n', &text[from..opening.unwrap_or(text.len())]).map(|at| from + at + 1).or(end);

@@ -5,18 +5,24 @@ mod cells;
 mod delimited;
 mod digits;
 mod frame;
+#[cfg(feature = "formats")]
+mod guard;
 mod lines;
 #[cfg(feature = "formats")]
 mod parquet;
 mod split;
-mod svmlight;
+pub(crate) mod svmlight;
 #[cfg(feature = "formats")]
 mod xlsx;
 
+use std::ops::Range;
+
 use self::bytes::Bytes;
 pub(crate) use self::cells::{Cells, Entry, Mode};
-pub(crate) use self::svmlight::{LABEL, feature_index};
 use crate::{Column, Error, MAX_COLUMNS, Notice, Place, Result, Source};
+
+/// The pieces from which a table's schema is guessed.
+pub(crate) const HEAD_PIECES: usize = 8;
 
 /// For each column of a table, its place among the columns in use.
 pub(crate) type Slots = [Option<u32>];
@@ -35,8 +41,9 @@ pub(crate) trait Format: Sync {
 }
 
 /// What must be known of a format outside it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Style {
+    #[default]
     Usual,
     /// Delimited as spreadsheets do where 1.234 is a thousand and more.
     Semicolons,
@@ -56,8 +63,19 @@ pub(crate) struct Table<'a> {
     pub format: Box<dyn Format + 'a>,
 }
 
+impl Table<'_> {
+    pub fn refuse(&self, why: impl ToString) -> Error {
+        Error::Format { file: self.file.into(), why: why.to_string() }
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Header {
     pub names: Vec<String>,
+    /// The indices of a sparse table's features, which follow the named columns. They may be too many to name.
+    pub indices: Range<u64>,
+    /// The number of rows, if the format tells it.
+    pub rows: Option<usize>,
     pub style: Style,
     pub notices: Vec<Notice>,
 }
@@ -111,9 +129,12 @@ impl<'a> Opened<'a> {
             }
             #[cfg(feature = "formats")]
             Content::Parquet(bytes) => (parquet::open(bytes)?, bytes.size),
-            Content::Columns(columns) => (frame::open(columns)?, 1),
+            Content::Columns(columns) => {
+                let cells: usize = columns.iter().map(|(_, column)| column.rows()).sum();
+                (frame::open(columns)?, 8 * cells.max(1) as u64)
+            }
         };
-        if header.style != Style::Sparse && header.names.len() > MAX_COLUMNS {
+        if header.names.len() > MAX_COLUMNS {
             return Err(Error::TooWide {
                 what: "columns",
                 count: header.names.len() as u64,
@@ -130,7 +151,9 @@ impl<'a> Content<'a> {
         let content = match (&bytes.magic, sheet) {
             #[cfg(feature = "formats")]
             (b"PK\x03\x04", _) => {
-                xlsx::as_text(&bytes, sheet).map(|(text, notice)| Self::Sheet(text, notice))?
+                let text = guard::contain(|| xlsx::as_text(&bytes, sheet));
+                let (text, notice) = text.ok_or_else(|| bytes.refuse("it is damaged; save it again"))??;
+                Self::Sheet(text, notice)
             }
             (b"\xd0\xcf\x11\xe0", _) => {
                 return Err(bytes.refuse("it is an old or encrypted workbook; save it as plain xlsx or CSV"));

@@ -52,6 +52,16 @@ pub(super) fn is_blank(cell: &[u8]) -> bool {
     cell.trim_ascii().is_empty()
 }
 
+/// The first `length` bytes of `text` as a number, unless it may be the column's first evidence of its decimal mark.
+#[inline(always)]
+fn number(text: &[u8], length: usize, mark: u8, has_decimal: bool) -> Option<f64> {
+    match decimal(text, length, mark) {
+        Some((value, is_marked)) => (has_decimal | !is_marked).then_some(value),
+        None if has_decimal => plain(&text[..length], mark),
+        None => None,
+    }
+}
+
 pub(super) fn split(shape: &Shape, slots: &Slots, cells: &mut Cells) -> Result<()> {
     let piece = std::mem::take(&mut cells.piece);
     // A row takes at least a byte a cell, and an empty one is written over by the next.
@@ -86,10 +96,11 @@ impl Splitter<'_> {
                 let mut end = ends.next();
                 if let Some(&Field { mode: Mode::Numbers(mark), slot, has_decimal, .. }) =
                     self.fields.get(position)
-                    && let Some(value) = match decimal(&text[at..], end - at, mark) {
-                        Some((value, is_marked)) => (has_decimal | !is_marked).then_some(value),
-                        None if has_decimal => plain(&text[at..end], mark),
-                        None => None,
+                    && let Some(value) = match text[at] {
+                        b'"' if end > at + 1 && text[end - 1] == b'"' => {
+                            number(&text[at + 1..], end - at - 2, mark, has_decimal)
+                        }
+                        _ => number(&text[at..], end - at, mark, has_decimal),
                     }
                 {
                     self.cells.values[slot * stride + row] = value;
@@ -169,7 +180,7 @@ impl Splitter<'_> {
                 }
             }
         }
-        self.cells.texts.push(slot, row, cell);
+        self.cells.texts.push_start(slot, row, text, length);
     }
 
     fn end_row(&mut self, found: usize, start: usize, line: u64) -> Result<()> {

@@ -1,9 +1,13 @@
 //! svmlight (LIBSVM) text: `label [qid:group] index:value … [# comment]`, with ascending indices.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
 use super::bytes::Bytes;
 use super::digits::decimal;
 use super::lines::{Lines, PIECE_BYTES};
 use super::{Cells, Entry, Format, Header, Pieces, Slots, Style};
+use crate::error::SHOWN_NAMES;
 use crate::names::decode;
 use crate::number::plain;
 use crate::{Error, MAX_FEATURES, Place, Result};
@@ -18,11 +22,24 @@ struct Svmlight<'a> {
     base: u64,
 }
 
+/// The name of a feature.
+pub(crate) fn name(index: u64) -> String {
+    format!("x{index}")
+}
+
 /// The index of the feature that has this name.
-pub(crate) fn feature_index(name: &str) -> Option<u64> {
-    name.strip_prefix('x')
+pub(crate) fn index_of(name: &str) -> Option<u64> {
+    let digits = name.trim().strip_prefix(['x', 'X']);
+    digits
         .filter(|digits| *digits == "0" || !digits.starts_with('0'))
         .and_then(|digits| index(digits.as_bytes()))
+}
+
+/// Enough names to find the `wanted` among, and to list in a message: the label, and some features in order.
+pub(crate) fn some_names<'a>(indices: Range<u64>, wanted: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let wanted = wanted.into_iter().filter_map(index_of).filter(|index| indices.contains(index));
+    let some: BTreeSet<u64> = wanted.chain(indices.clone().take(SHOWN_NAMES)).collect();
+    [LABEL.into()].into_iter().chain(some.into_iter().map(name)).collect()
 }
 
 /// Whether the lines start with a number, and the first that goes on does so with `index:value`.
@@ -51,11 +68,13 @@ pub(super) fn open<'a>(bytes: &'a Bytes<'a>, place: &'a Place) -> Result<(Header
             return Err(Error::TooWide { what: "svmlight features", count: last, limit: MAX_FEATURES });
         }
     }
-    let names = [LABEL.into()].into_iter().chain((base..=last).map(|index| format!("x{index}"))).collect();
-    Ok((
-        Header { names, style: Style::Sparse, notices: Vec::new() },
-        Box::new(Svmlight { bytes, place, base }),
-    ))
+    let header = Header {
+        names: vec![LABEL.into()],
+        indices: base..last + 1,
+        style: Style::Sparse,
+        ..Header::default()
+    };
+    Ok((header, Box::new(Svmlight { bytes, place, base })))
 }
 
 impl Format for Svmlight<'_> {

@@ -1,4 +1,4 @@
-//! The JSON of a model file, version 1.
+//! The JSON of a model file.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, Read};
@@ -10,7 +10,8 @@ use super::{ModelFile, Saved};
 use crate::{Encoding, Error, Missing, Predictor, Response, Result};
 
 const FORMAT: &str = "shrink-model";
-const VERSION: u64 = 1;
+/// Version 2 allows a list of offsets. A file without one is written as version 1, which every shrink reads.
+const VERSION: u64 = 2;
 const FAMILIES: [(Family, &str); 4] = [
     (Family::Gaussian, "gaussian"),
     (Family::Binomial, "binomial"),
@@ -34,13 +35,20 @@ struct Document {
     family: String,
     targets: Vec<String>,
     classes: Option<Vec<String>>,
-    offset: Option<String>,
+    offset: Option<Offset>,
     missing: Missing,
     predictors: Vec<Predictor>,
     parameter: String,
     best: Option<usize>,
     one_se: Option<usize>,
     models: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, expecting = "the offset must be a name, a list of names, or null")]
+enum Offset {
+    Shared(String),
+    Each(Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,13 +74,18 @@ pub(super) fn write(file: &ModelFile) -> Result<String, String> {
     };
     let family =
         FAMILIES.iter().find(|(family, _)| *family == file.family).ok_or("its family has no name")?;
+    let (version, offset) = match &file.offset_columns[..] {
+        [] => (1, None),
+        [name] => (1, Some(Offset::Shared(name.clone()))),
+        names => (2, Some(Offset::Each(names.into()))),
+    };
     let document = Document {
         format: FORMAT.into(),
-        version: VERSION,
+        version,
         family: family.1.into(),
         targets,
         classes,
-        offset: file.offset_column.clone(),
+        offset,
         missing: file.encoding.missing(),
         predictors: file.encoding.predictors().into(),
         parameter: file.parameter.clone(),
@@ -99,11 +112,11 @@ pub(super) fn read(file: &str, mut content: impl BufRead) -> Result<ModelFile> {
         Heading { format, .. } if format.as_deref() != Some(FORMAT) => {
             Err(damaged(format!("its format is not \"{FORMAT}\"")))
         }
-        Heading { version: Some(VERSION), .. } => serde_json::from_slice(text)
+        Heading { version: Some(1..=VERSION), .. } => serde_json::from_slice(text)
             .map_err(|error| error.to_string())
             .and_then(Document::into_file)
             .map_err(damaged),
-        Heading { version: Some(version @ VERSION..), .. } => {
+        Heading { version: Some(version), .. } if version > VERSION => {
             Err(Error::Newer { file: file.into(), version, known: VERSION })
         }
         _ => Err(damaged("it has no version".into())),
@@ -120,6 +133,12 @@ impl Document {
             }
             Some(_) => return Err("classes need one target".into()),
         };
+        let offset_columns = match self.offset {
+            None => Vec::new(),
+            Some(Offset::Shared(name)) => vec![name],
+            Some(Offset::Each(names)) if self.version >= 2 => names,
+            Some(Offset::Each(_)) => return Err("a list of offsets needs version 2".into()),
+        };
         let encoding = Encoding::new(self.predictors, self.missing).map_err(|error| error.to_string())?;
         let saved = |(number, entry): (usize, Entry)| {
             entry.into_saved(encoding.width()).map_err(|why| format!("in model {number}, {why}"))
@@ -129,7 +148,7 @@ impl Document {
             models: self.models.into_iter().enumerate().map(saved).collect::<Result<_, _>>()?,
             encoding,
             response,
-            offset_column: self.offset,
+            offset_columns,
             parameter: self.parameter,
             best: self.best,
             one_se: self.one_se,

@@ -24,8 +24,8 @@ pub struct ModelFile {
     pub encoding: Encoding,
     /// The responses or classes.
     pub response: Response,
-    /// The column that is added to each link.
-    pub offset_column: Option<String>,
+    /// The columns that are added to the links: none, one for all, or one for each output.
+    pub offset_columns: Vec<String>,
     /// What tells the models apart: `lambda`, `k`, `components` or `size`.
     pub parameter: String,
     /// The models. There is at least one.
@@ -70,7 +70,7 @@ impl ModelFile {
             family,
             encoding: schema.encoding.clone(),
             response: schema.response.clone(),
-            offset_column: schema.offset_column.clone(),
+            offset_columns: schema.offset_columns.clone(),
             parameter: parameter.into(),
             models,
             best: None,
@@ -170,6 +170,9 @@ impl ModelFile {
             (Response::Classes { labels, .. }, Family::Multinomial) if labels.len() >= 2 => labels.len(),
             _ => return Err("its targets or classes do not suit its family".into()),
         };
+        if self.offset_columns.len() > 1 && self.offset_columns.len() != outputs {
+            return Err(format!("it needs one offset, or one for each of its {outputs} output(s)"));
+        }
         if self.models.is_empty() {
             return Err("it holds no model".into());
         }

@@ -104,12 +104,12 @@ impl Prediction<'_> {
     }
 
     fn reader<'a>(&self, input: &'a Input<'a>) -> Result<Reader<'a>> {
-        let ModelFile { encoding, response, offset_column, .. } = self.model;
+        let ModelFile { encoding, response, offset_columns, .. } = self.model;
         if self.scale == Scale::Class && !matches!(response, Response::Classes { .. }) {
             return Err(Error::NoClasses);
         }
         let missing = self.missing.unwrap_or(encoding.missing());
-        Reader::for_prediction(input, encoding, missing, offset_column.as_deref(), self.id)
+        Reader::for_prediction(input, encoding, missing, offset_columns, self.id)
     }
 
     /// `render` turns a piece's IDs and values into what `take` needs, on any thread.
@@ -142,8 +142,14 @@ impl Prediction<'_> {
             };
             overflow((0..rows).find(fails).unwrap_or(0))
         })?;
-        for (links, offset) in values.chunks_mut(outputs).zip(data.offset.iter().flatten()) {
-            links.iter_mut().for_each(|link| *link += offset);
+        // A single offset serves every output.
+        let offsets = data.offset.iter().flat_map(|offsets| offsets.chunks(rows.max(1)).cycle());
+        for (output, offset) in (0..outputs).zip(offsets) {
+            values[output..]
+                .iter_mut()
+                .step_by(outputs)
+                .zip(offset)
+                .for_each(|(link, offset)| *link += offset);
         }
         match self.scale {
             Scale::Link => {}

@@ -8,13 +8,12 @@ mod attempt;
 use shrink_core::{Stream, default_memory_budget};
 
 use self::attempt::Attempt;
+use crate::format::HEAD_PIECES;
 use crate::reader::Reader;
 use crate::roles::Role;
 use crate::typing::{Learnt, Survey};
 use crate::{Dataset, Encoding, Error, Result, Schema};
 
-/// The pieces that the guess is made from.
-const HEAD_PIECES: usize = 8;
 /// Numbers of up to this many bytes are quick to hold in memory.
 const SMALL: f64 = 32e6;
 
@@ -46,7 +45,7 @@ impl<'a> Streamed<'a> {
     }
 
     /// The bytes that [`read`](Self::read) would hold, judging by the head.
-    pub fn estimated_bytes(&self) -> u64 {
+    fn estimated_bytes(&self) -> u64 {
         self.bytes(self.guess.as_ref(), self.estimated_rows()) as u64
     }
 
@@ -58,12 +57,7 @@ impl<'a> Streamed<'a> {
     /// Reads all the rows into memory, unless they would take more than two thirds of the machine's.
     pub fn read(&self) -> Result<Dataset> {
         let read = |attempt: &Attempt<'_>| {
-            // Room that is never written to costs little, and too little room costs a second pass.
-            let rows = if attempt.is_known {
-                attempt.learnt.schema.rows
-            } else {
-                self.estimated_rows() / 8 * 9 + 64
-            };
+            let rows = if attempt.is_known { attempt.learnt.schema.rows } else { self.room() };
             let needed = self.bytes(Some(attempt.learnt), rows);
             match needed > 8.0 * SMALL && needed > default_memory_budget() as f64 {
                 true => Err(Error::TooLarge { needed: needed as u64, budget: default_memory_budget() }),
@@ -127,6 +121,14 @@ impl<'a> Streamed<'a> {
         let attempt = Attempt::new(&self.reader, &learnt, true);
         let outcome = work(&attempt);
         if attempt.findings()?.1 { Err(Error::Changed) } else { Ok((outcome, learnt.named())) }
+    }
+
+    /// The rows to make room for. Too many cost a move of every column, and too few a second pass.
+    fn room(&self) -> usize {
+        let mut tables = self.reader.tables.iter().map(|(table, _)| table.header.rows);
+        let told = tables.try_fold(0, |all: usize, rows| all.checked_add(rows?)).unwrap_or(usize::MAX);
+        let estimate = self.estimated_rows();
+        estimate.saturating_add(estimate / 8 + 64).min(told).max(1)
     }
 
     fn columns(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::seen::{At, Seen, Sign};
 use super::{Kind, Plan};
@@ -26,6 +26,8 @@ pub(crate) struct Block {
     pub ids: Vec<String>,
     /// The line of the last row.
     pub last_line: Option<u64>,
+    /// The spellings of the piece before, which the next is likely to need room for.
+    spellings: usize,
 }
 
 /// What a piece shows of one column.
@@ -56,6 +58,7 @@ impl Block {
     }
 
     pub fn type_cells(&mut self, plan: &Plan, kinds: &[Kind]) -> Result<()> {
+        self.spellings = self.columns.iter().map(|part| part.spellings.len()).sum();
         self.columns.clear();
         self.columns.resize_with(kinds.len(), Part::default);
         self.keep.clear();
@@ -81,8 +84,8 @@ impl Block {
     /// Gives a value to the cells that came as text: those of the weights, or all the others.
     fn examine(&mut self, plan: &Plan, kinds: &[Kind], of_weights: bool) -> Result<()> {
         let Cells { texts, values, stride, lines, place, modes, .. } = &mut self.cells;
-        let mut known: HashMap<(usize, &[u8]), Option<usize>> = HashMap::default();
-        for (slot, row, bytes) in texts.iter() {
+        let mut known: HashMap<_, Option<usize>> = HashMap::with_capacity(self.spellings);
+        for (slot, row, bytes, key) in texts.iter() {
             if (plan.weights == Some(slot)) != of_weights || !self.keep[row] || modes[slot] == Mode::Skip {
                 continue;
             }
@@ -107,7 +110,7 @@ impl Block {
                 let text = read(&mut part.seen);
                 part.seen.number(At { place, line, text: tidy(&text) }, decimal_comma)
             } else {
-                let spelling = *known.entry((slot, bytes)).or_insert_with(|| {
+                let spelling = *known.entry(key).or_insert_with(|| {
                     let text = read(&mut part.seen);
                     let text = tidy(&text);
                     if plan.is_gap(slot, text) {

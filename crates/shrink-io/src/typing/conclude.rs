@@ -29,7 +29,7 @@ impl Learnt {
     /// Whether rows that were laid out under `guess` came out as they do under this.
     pub fn confirms(&self, guess: &Self) -> bool {
         let [ours, theirs] = [self, guess]
-            .map(|learnt| learnt.schema.encoding.predictors().iter().map(|each| (&each.name, &each.levels)));
+            .map(|learnt| learnt.schema.encoding.named().iter().map(|each| (&each.name, &each.levels)));
         !self.has_gaps
             && (&self.kinds, &self.labels, &self.schema.response)
                 == (&guess.kinds, &guess.labels, &guess.schema.response)
@@ -41,6 +41,7 @@ impl Survey {
     /// The schema of the rows surveyed, whose kinds must be settled. `notices` are those of the header.
     pub fn conclude(&self, plan: &Plan, mut notices: Vec<Notice>) -> Result<Learnt> {
         self.check_numbers(plan)?;
+        self.check_total()?;
         let columns = || {
             let all = plan.columns.iter().zip(&self.columns).zip(&self.kinds);
             all.filter(|(_, kind)| **kind != Kind::Labels)
@@ -58,7 +59,7 @@ impl Survey {
         self.add_notices(plan, &mut notices);
 
         let mut predictors = Vec::new();
-        let (mut response, mut offset_column, mut labels) = (Response::default(), None, Vec::new());
+        let (mut response, mut offset_columns, mut labels) = (Response::default(), Vec::new(), Vec::new());
         for (column, tally, kind) in columns() {
             let name = column.name.clone();
             let levels = (kind == Kind::Text).then(|| sort_levels(column, tally)).transpose()?;
@@ -70,7 +71,7 @@ impl Survey {
                 (Role::Target, Some(levels), _) => {
                     response = Response::Classes { column: name, labels: texts(levels) }
                 }
-                (Role::Offset, ..) => offset_column = Some(name),
+                (Role::Offset, ..) => offset_columns.push(name),
                 (Role::Label, Some(levels), _) => labels = texts(levels),
                 (Role::Feature, None, _) => {
                     let means = (plan.missing == Missing::Mean).then(|| vec![tally.mean()]);
@@ -91,7 +92,7 @@ impl Survey {
         }
         let encoding = plan.sparse.clone().map_or_else(|| Encoding::new(predictors, plan.missing), Ok)?;
         let schema =
-            Schema { features: Vec::new(), encoding, response, offset_column, rows: self.kept, notices };
+            Schema { features: Vec::new(), encoding, response, offset_columns, rows: self.kept, notices };
         let has_gaps = self.columns.iter().any(|tally| tally.gaps > 0);
         Ok(Learnt { kinds: self.kinds.clone(), schema, labels, has_gaps })
     }

@@ -1,5 +1,7 @@
 //! Merges the pieces' evidence in order, and says what kinds it settles on.
 
+use std::sync::Arc;
+
 use super::seen::{Seen, Sign};
 use super::tally::Tally;
 use super::{Block, Kind, Plan};
@@ -23,7 +25,10 @@ pub(crate) struct Survey {
     pub share: f64,
     pub is_complete: bool,
     first_missing: Option<Cell>,
-    total_row: Option<Place>,
+    /// The last row if it starts like a row of totals, and whether it holds the sum of the rows above it.
+    total_row: Option<(Place, bool)>,
+    /// The file being read, and the sum of its first column of numbers.
+    sum: (Option<Arc<str>>, f64),
 }
 
 impl Survey {
@@ -43,9 +48,7 @@ impl Survey {
         self.present += block.present;
         self.kept += block.rows();
         self.entries += block.cells.entries.len();
-        if let Some(line) = block.last_line {
-            self.total_row = block.cells.ends_in_total.then(|| block.cells.place.at(line));
-        }
+        self.follow_total(plan, block)?;
         let cells = self.cells();
         for (slot, (tally, column)) in self.columns.iter_mut().zip(&plan.columns).enumerate() {
             if tally.is_retired {
@@ -75,6 +78,30 @@ impl Survey {
         self.first_missing = Some(cell);
         match self.settle(plan) {
             (kinds, None) if is_sure && kinds == self.kinds => self.check_missing(plan),
+            _ => Ok(()),
+        }
+    }
+
+    fn follow_total(&mut self, plan: &Plan, block: &Block) -> Result<()> {
+        let (place, Some(line)) = (&block.cells.place, block.last_line) else { return Ok(()) };
+        if self.sum.0 != place.file {
+            self.check_total()?;
+            self.sum = (place.file.clone(), 0.0);
+        }
+        let slot = self.kinds.iter().position(|kind| matches!(kind, Kind::Numbers { .. }));
+        let values = slot.filter(|_| !plan.is_prediction).map_or(&[][..], |slot| block.column(slot));
+        self.sum.1 += values.iter().filter(|value| !value.is_nan()).sum::<f64>();
+        // A total is often rounded for show.
+        let is_sum = |last: &f64| (self.sum.1 - 2.0 * last).abs() < 1e-3 * last.abs();
+        let is_sum = block.cells.lines.last() == Some(&line) && values.last().is_some_and(is_sum);
+        self.total_row = block.cells.ends_in_total.then(|| (place.at(line), is_sum));
+        Ok(())
+    }
+
+    /// Refuses a last row that is sure to be one of totals, since it would outweigh all the others in a fit.
+    pub fn check_total(&self) -> Result<()> {
+        match &self.total_row {
+            Some((place, true)) => Err(Error::TotalRow(place.clone())),
             _ => Ok(()),
         }
     }
@@ -152,7 +179,7 @@ impl Survey {
             let first = columns().find_map(|(tally, name)| tally.seen.first(Sign::Windows1252, name));
             notices.extend(first.map(|cell| Notice::Windows1252(cell.place)));
         }
-        notices.extend(self.total_row.clone().map(Notice::TotalRow));
+        notices.extend(self.total_row.clone().map(|(place, _)| Notice::TotalRow(place)));
         for ((tally, name), kind) in columns().zip(&self.kinds) {
             notices.extend(tally.seen.units().map(|unit| Notice::UnitDropped { column: name.clone(), unit }));
             if *kind == Kind::Labels {
@@ -181,7 +208,7 @@ fn is_text(column: &Used, seen: &Seen, cells: usize) -> Result<bool> {
         Some(cell) if column.holds == Holds::Numbers => {
             let are_classes = column.role == Role::Target && seen.words > numbers;
             let remedy = if are_classes {
-                "for classes, use --family binomial or multinomial"
+                "write them as plain numbers or, for classes, use --family binomial or multinomial"
             } else {
                 "correct the cell"
             };

@@ -64,6 +64,7 @@ fn sheets_and_their_rows() {
     says(open("table.xlsx", None, &y()), &["row 7,", "größe"]);
     says(open("table.xlsx", Some("notes"), &y()), &["row 4,", "#DIV/0!"]);
     says(open("table.xlsx", Some("Shop"), &y()), &["did you mean \"Shops\""]);
+    says(open("table.xlsx", None, &Roles::new("remark")), &["no column \"remark\"", "--sheet"]);
     says(open("table.xlsx", Some("Blank"), &y()), &["empty"]);
     says(open("table.csv", Some("Shops"), &y()), &["--sheet"]);
 }
@@ -81,5 +82,47 @@ fn cut_files_are_refused() {
         for length in [5, bytes.len() / 2, bytes.len() - 30] {
             refused(&bytes[..length], &roles, &["cannot read test.csv"]);
         }
+    }
+}
+
+/// Threads share out the columns of many pieces, pages and row groups, and go on from what the head has decoded.
+#[test]
+fn a_long_parquet_file_is_read_alike_on_any_threads() {
+    use parquet::data_type::{ByteArray, ByteArrayType, DoubleType};
+    use parquet::file::properties::WriterProperties;
+    use parquet::file::writer::SerializedFileWriter;
+
+    const ROWS: usize = 200_000;
+    let schema = "message table { required double y; optional double a; required binary g (UTF8); }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let pages =
+        WriterProperties::builder().set_data_page_row_count_limit(30_000).set_dictionary_enabled(false);
+    let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), pages.build().into()).unwrap();
+    let is_known = |row: &usize| row % 1000 != 7;
+    for rows in [0..170_000, 170_000..ROWS] {
+        let y: Vec<_> = rows.clone().map(|row| row as f64).collect();
+        let a: Vec<_> = rows.clone().filter(is_known).map(|row| row as f64 / 8.0).collect();
+        let defined: Vec<_> = rows.clone().map(|row| i16::from(is_known(&row))).collect();
+        let g: Vec<_> = rows.map(|row| ByteArray::from(["u", "u", "v"][row % 3])).collect();
+        let mut group = file.next_row_group().unwrap();
+        for at in 0..3 {
+            let mut column = group.next_column().unwrap().unwrap();
+            match at {
+                0 => column.typed::<DoubleType>().write_batch(&y, None, None),
+                1 => column.typed::<DoubleType>().write_batch(&a, Some(&defined), None),
+                _ => column.typed::<ByteArrayType>().write_batch(&g, None, None),
+            }
+            .unwrap();
+            column.close().unwrap();
+        }
+        group.close().unwrap();
+    }
+    let (bytes, kept) = (file.into_inner().unwrap(), || (0..ROWS).filter(is_known));
+    let x: Vec<_> =
+        kept().map(|row| row as f64 / 8.0).chain(kept().map(|row| f64::from(row % 3 == 2))).collect();
+    for threads in [1, 5] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let read = pool.install(|| try_read(&bytes, &Roles { missing: Missing::Drop, ..y() })).unwrap();
+        assert!(cells(&read.x) == x && read.y.into_iter().eq(kept().map(|row| row as f64)));
     }
 }

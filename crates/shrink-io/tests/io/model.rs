@@ -11,7 +11,7 @@ pub const VERSION_1: &str = include_str!("files/model-v1.json");
 fn a_version_1_file_is_read() {
     let file = ModelFile::from_json(VERSION_1).unwrap();
     assert_eq!(file.encoding.features(), ["area", "town=Leeds", "town=York"]);
-    assert_eq!((file.family, file.offset_column.as_deref()), (Family::Gaussian, Some("base")));
+    assert_eq!((file.family, &file.offset_columns), (Family::Gaussian, &list(&["base"])));
     assert_eq!(file.models[0].linear.coefficients(), [1.5, 0., 0.]);
     let value = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
     assert_eq!(value(&file.to_json().unwrap()), value(VERSION_1));
@@ -63,7 +63,9 @@ fn models_are_chosen_by_mark_or_value() {
 #[test]
 fn damaged_and_newer_files_are_refused() {
     for (from, to, words) in [
-        ("\"version\": 1,", "\"version\": 2, \"more\": 0,", "version 2"),
+        ("\"version\": 1,", "\"version\": 3, \"more\": 0,", "version 3"),
+        ("\"base\"", "[\"base\", \"more\"]", "needs version 2"),
+        ("\"base\"", "7", "offset must be a name"),
         ("\"version\": 1,", "", "no version"),
         ("shrink-model", "other", "format"),
         ("gaussian", "gamma", "family"),

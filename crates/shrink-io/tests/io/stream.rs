@@ -110,8 +110,11 @@ fn a_late_fault_gets_the_same_refusal() {
 #[test]
 fn a_job_that_fails_on_the_guess_is_run_again() {
     let text = tall("1,x,1,0,1\n");
-    let outcome = input(&text).stream(&y()).unwrap().run(|_, schema| schema.feature_indices("g=x"));
-    assert_eq!(outcome.unwrap().0, 3..4);
+    let outcome = input(&text)
+        .stream(&y())
+        .unwrap()
+        .run(|_, schema| shrink_io::Names::new(&schema.features)?.find("g=x", "predictor"));
+    assert_eq!(outcome.unwrap().0, 3);
 }
 
 #[test]
@@ -179,4 +182,13 @@ fn a_file_that_changes_between_passes_is_refused() {
         collect(stream)
     };
     says(source.stream(&y()).unwrap().run(job), &["changed"]);
+}
+
+#[test]
+fn the_rows_of_long_columns_in_memory_are_estimated() {
+    let values: Vec<f64> = (0..200_000).map(f64::from).collect();
+    let columns = ["a", "y"].map(|name| (name.to_owned(), shrink_io::Column::Numbers(&values)));
+    let input = Input::open(&[Source::Columns(&columns)], None).unwrap();
+    assert!(input.stream(&y()).unwrap().estimated_rows().abs_diff(values.len()) < 10);
+    assert!(input.read(&y()).unwrap().y == values);
 }

@@ -187,4 +187,41 @@ fn sizes_past_the_limits_are_refused() {
     refused(&long, &y(), &["line 3", "\"g\"", "limit"]);
     assert_eq!(try_read(&long, &Roles { drop: list(&["g"]), ..y() }).unwrap().y, [1., 2.]);
     refused("a,".repeat(MAX_COLUMNS) + "y\n", &y(), &["1000001 columns", "limit"]);
+    refused("a,y\n1,2\n".to_owned() + &",".repeat(5 * MAX_COLUMNS), &y(), &["5000001 columns", "limit"]);
+}
+
+/// Pieces must be cut at the ends of rows, whichever of these cells comes last before the cut.
+#[test]
+fn a_long_file_keeps_its_quoted_cells_whole() {
+    let spellings = [
+        ("\"two\nlines\"", "two\nlines"),
+        ("\"say \"\"a\"\"\n,\"\"b\"", "say \"a\"\n,\"b"),
+        ("pipe 5\"", "pipe 5\""),
+        ("\"ends,\nin a comma,\"", "ends,\nin a comma,"),
+        ("\"a long name that starts alike, 1\"", "a long name that starts alike, 1"),
+        ("\"a long name that starts alike, 2\"", "a long name that starts alike, 2"),
+    ];
+    let (rows, spelling) = (150_000, |row: usize| spellings[row * row % 101 % 6]);
+    let text = table("\"a\",g,y", rows, |row| format!("\"{row}.5\",{},{row}", spelling(row).0));
+    let read = data(text);
+    let (levels, x) = (read.encoding.predictors()[1].levels.as_ref().unwrap(), cells(&read.x));
+    assert_eq!((read.rows, levels.len()), (rows, 6));
+    for row in 0..rows {
+        let level = (1..6).find(|level| x[level * rows + row] == 1.0).unwrap_or(0);
+        assert_eq!((x[row], &*levels[level]), (row as f64 + 0.5, spelling(row).1));
+    }
+}
+
+#[test]
+fn svmlight_features_are_found_by_their_index() {
+    let text = "1 2:5 40:2 70:1\n2 41:3 70:4\n";
+    let roles = Roles { weights: Some("X70".into()), drop: list(&["x1", "x40"]), ..Roles::default() };
+    let read = try_read(text, &roles).unwrap();
+    let expected: Vec<_> = (2..70).filter(|&index| index != 40).map(|index| format!("x{index}")).collect();
+    assert_eq!((&read.features, &read.weights), (&expected, &Some(vec![1., 4.])));
+    assert_eq!(read.encoding, shrink_io::Encoding::numeric(expected).unwrap());
+    let x = cells(&read.x);
+    assert_eq!((x[0], x[2 * 38 + 1], x.iter().sum()), (5., 3., 8.));
+    refused(text, &Roles { drop: list(&["x71"]), ..Roles::default() }, &["no column \"x71\""]);
+    refused(text, &Roles { categorical: list(&["x41"]), ..Roles::default() }, &["plain numbers"]);
 }

@@ -11,9 +11,7 @@ fn indicators_take_their_columns_place() {
     assert_eq!(all.features, ["a", "g=q", "g=z", "b"]);
     assert_eq!(cells(&all.x), [1., 2., 3., 4., 0., 0., 1., 0., 1., 0., 0., 1., 5., 6., 7., 8.]);
     assert_eq!((all.rows, &all.y[..], &all.notices[..]), (4, &[10., 20., 30., 40.][..], &[][..]));
-    assert_eq!(all.feature_indices("G").unwrap(), 1..3);
-    assert_eq!(all.feature_indices("g=Z").unwrap(), 2..3);
-    assert!(all.feature_indices("g=zz").unwrap_err().to_string().contains("did you mean \"g=z\""));
+    assert_eq!(all.categories().collect::<Vec<_>>(), [(&"g".to_owned(), 1..3)]);
 
     assert_eq!(try_read(text, &Roles { features: list(&["B", "a"]), ..y() }).unwrap().features, ["b", "a"]);
     assert_eq!(try_read(text, &Roles { drop: list(&["g"]), ..y() }).unwrap().features, ["a", "b"]);
@@ -21,7 +19,7 @@ fn indicators_take_their_columns_place() {
 
 #[test]
 fn numeric_levels_and_labels_sort_as_numbers() {
-    let roles = Roles { categorical: list(&["c"]), label: Some("k".into()), offset: Some("o".into()), ..y() };
+    let roles = Roles { categorical: list(&["c"]), label: Some("k".into()), offsets: list(&["o"]), ..y() };
     let read = try_read("c,k,o,y\n10,10,.5,1\n9,2,1,2\n2,2,2,3\n9.0,7,3,4\n", &roles).unwrap();
     assert_eq!(read.features, ["c=9", "c=10"]);
     assert_eq!(cells(&read.x), [0., 1., 0., 1., 1., 0., 0., 0.]);
@@ -60,10 +58,19 @@ fn units_dates_and_truth_values() {
 
 #[test]
 fn row_labels_and_totals_get_notices() {
-    let read = data("name,a,y\nAda,1,2\n,3,4\nTotal,4,6\n");
+    let read = data("name,a,y\nAda,1,2\n,3,4\nTotal,4,5\n");
     assert_eq!(read.features, ["a"]);
     let [Notice::TotalRow(total), Notice::RowLabels(cell)] = &read.notices[..] else { panic!("{read:?}") };
     assert_eq!((total.line, &*cell.column), (4, "name"));
+}
+
+#[test]
+fn a_last_row_that_sums_the_others_is_refused() {
+    let text = "name,a,y\nAda,1,200.04\nBob,3,400.03\nTotal,4,600.1\n";
+    refused(text, &y(), &["line 4", "totals", "delete"]);
+    let files = [("a.csv", text), ("b.csv", "name,a,y\nCy,5,1\n")];
+    let files = files.map(|(name, text)| Source::Bytes { name, bytes: text.as_bytes() });
+    says(Input::open(&files, None).unwrap().read(&y()), &["line 4 of a.csv", "totals"]);
 }
 
 #[test]
