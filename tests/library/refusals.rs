@@ -118,3 +118,41 @@ fn work_past_the_memory_budget_is_refused_with_its_size() {
     let refusal = ElasticNet::ridge().lower(0.0).memory_budget(1_000_000).fit(&case.problem()).unwrap_err();
     assert!(matches!(refusal, Error::Memory { needed: 1_600_000, budget: 1_000_000, .. }), "{refusal}");
 }
+
+#[test]
+fn damaged_results_and_moments_are_not_deserialised() {
+    use serde::Deserialize;
+    use serde_json::json;
+
+    let case = Case::plain(4, 20, 3, 0.0);
+    let path =
+        serde_json::to_value(ElasticNet::ridge().lambdas([1.0, 0.1]).fit(&case.problem()).unwrap()).unwrap();
+    assert!(shrink::Path::deserialize(&path).is_ok());
+    for (place, value) in [
+        ("/models", json!([])),
+        ("/models/0/alpha", json!(2.0)),
+        ("/models/0/lambda", json!(-1.0)),
+        ("/models/0/family", json!("multinomial")),
+        ("/models/1/family", json!("poisson")),
+        ("/models/1/linear/predictors", json!(4)),
+    ] {
+        let mut damaged = path.clone();
+        *damaged.pointer_mut(place).unwrap() = value;
+        assert!(shrink::Path::deserialize(&damaged).is_err(), "{place}");
+    }
+    assert!(matches!(shrink::Linear::new(usize::MAX, [(0.0, vec![])]), Err(Error::Malformed(_))));
+    let apart = (0..1 << 20).map(|output| (0.0, vec![(output, 1.0)]));
+    assert!(matches!(shrink::Linear::new(1 << 20, apart), Err(Error::Memory { .. })));
+
+    let mut moments = serde_json::to_value(Moments::new(2)).unwrap();
+    assert!(Moments::deserialize(&moments).is_ok());
+    moments["mean"] = json!([]);
+    assert!(Moments::deserialize(&moments).is_err());
+}
+
+#[test]
+fn a_chunk_takes_one_offset() {
+    let problem = Problem::new(Matrix::row_major(&[1.0, 2.0], 2, 1).unwrap(), &[1.0, 3.0]).unwrap();
+    let refusal = Moments::new(1).add(&problem.offset(&[0.5; 4]).unwrap(), &Backend::cpu()).unwrap_err();
+    assert_eq!(refusal, Error::Length { what: "offset", expected: 2, actual: 4 });
+}

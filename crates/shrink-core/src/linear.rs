@@ -37,6 +37,14 @@ impl Linear {
                 "a model needs an output, and has only its predictors' coefficients",
             ));
         }
+        if predictors > u32::MAX as usize {
+            return Err(Error::Malformed("a model has at most 4294967295 predictors"));
+        }
+        // Each output stores every column that any uses, so a short description can ask for a great deal.
+        let needed = (8 * columns.len() as u64).saturating_mul(outputs.len() as u64);
+        if needed > 1 << 28 && needed > crate::default_memory_budget() {
+            return Err(Error::Memory { what: "the model", needed, budget: crate::default_memory_budget() });
+        }
         let mut values = vec![0.0; (columns.len() + 1) * outputs.len()];
         for (values, (intercept, support)) in values.chunks_mut(columns.len() + 1).zip(outputs) {
             values[columns.len()] = intercept;

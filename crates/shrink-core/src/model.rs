@@ -1,11 +1,12 @@
 //! Penalised fits, in the data's own units.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Device, Family, Linear, Matrix, Result};
+use crate::{Device, Error, Family, Linear, Matrix, Result};
 
 /// One penalised fit, with the evidence that it is right. Its coefficients and predictions are those of a [`Linear`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
 pub struct Model {
     pub(crate) linear: Linear,
     pub(crate) family: Family,
@@ -16,6 +17,39 @@ pub struct Model {
     pub(crate) kkt: f64,
     pub(crate) converged: bool,
     pub(crate) unique: bool,
+}
+
+/// A model as it is read.
+#[derive(Deserialize)]
+#[serde(rename = "Model")]
+struct Unchecked {
+    linear: Linear,
+    family: Family,
+    alpha: f64,
+    gamma: f64,
+    lambda: f64,
+    deviance_ratio: f64,
+    kkt: f64,
+    converged: bool,
+    unique: bool,
+}
+
+impl TryFrom<Unchecked> for Model {
+    type Error = Error;
+
+    fn try_from(read: Unchecked) -> Result<Self> {
+        let Unchecked { linear, family, alpha, gamma, lambda, deviance_ratio, kkt, converged, unique } = read;
+        let has_its_outputs = match family {
+            Family::Gaussian => true,
+            Family::Binomial | Family::Poisson => linear.outputs() == 1,
+            Family::Multinomial => linear.outputs() > 1,
+        };
+        let are_shares = [alpha, gamma].iter().all(|share| (0.0..=1.0).contains(share));
+        match has_its_outputs && are_shares && lambda >= 0.0 && kkt >= 0.0 && !deviance_ratio.is_nan() {
+            true => Ok(Self { linear, family, alpha, gamma, lambda, deviance_ratio, kkt, converged, unique }),
+            false => Err(Error::Malformed("the model is damaged")),
+        }
+    }
 }
 
 impl std::ops::Deref for Model {
@@ -45,7 +79,7 @@ impl Model {
     pub fn predict_class<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Vec<usize>> {
         match self.family.has_classes() {
             true => Ok(self.family.classes(&self.predict(x)?, self.outputs())),
-            false => Err(crate::Error::Unsupported(format!("a {} model has no classes", self.family))),
+            false => Err(Error::Unsupported(format!("a {} model has no classes", self.family))),
         }
     }
 
@@ -93,8 +127,18 @@ impl Model {
 /// The models at each λ, largest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Path {
+    #[serde(deserialize_with = "alike")]
     models: Vec<Model>,
     device: Device,
+}
+
+fn alike<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Vec<Model>, D::Error> {
+    let models = Vec::<Model>::deserialize(deserializer)?;
+    let shape = |model: &Model| (model.family, model.predictors(), model.outputs());
+    match models.first().is_some_and(|first| models.iter().all(|model| shape(model) == shape(first))) {
+        true => Ok(models),
+        false => Err(serde::de::Error::custom("a path needs a model, and all of one family and shape")),
+    }
 }
 
 impl Path {

@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::sample::Frame;
 use super::survey::{Group, Sums, survey};
@@ -23,7 +23,7 @@ pub(crate) const COLUMNS: usize = 128;
 ///
 /// Moments serialise with serde, exactly in any format that keeps the bits of an `f64`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(remote = "Self")]
+#[serde(try_from = "Unchecked")]
 pub struct Moments {
     pub(crate) rows: usize,
     pub(crate) weight: f64,
@@ -32,7 +32,7 @@ pub struct Moments {
     /// In the frame's units, with the response last.
     pub(crate) mean: Vec<f64>,
     /// Likewise. It keeps the shape of UᵀU, whose memory it takes over, so its last row and column are zero.
-    #[serde(with = "crate::pass::cells")]
+    #[serde(serialize_with = "crate::pass::cells::serialize")]
     pub(crate) covariance: DMatrix<f64>,
 }
 
@@ -202,20 +202,24 @@ impl Moments {
     }
 }
 
-impl Serialize for Moments {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
-    }
+/// Moments as they are read.
+#[derive(Deserialize)]
+#[serde(rename = "Moments")]
+struct Unchecked {
+    rows: usize,
+    weight: f64,
+    frame: Frame,
+    mean: Vec<f64>,
+    #[serde(with = "crate::pass::cells")]
+    covariance: DMatrix<f64>,
 }
 
-impl<'de> Deserialize<'de> for Moments {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let moments = Self::deserialize(deserializer)?;
-        if moments.is_sound() {
-            Ok(moments)
-        } else {
-            Err(serde::de::Error::custom("the moments are damaged"))
-        }
+impl TryFrom<Unchecked> for Moments {
+    type Error = Error;
+
+    fn try_from(Unchecked { rows, weight, frame, mean, covariance }: Unchecked) -> Result<Self> {
+        let moments = Self { rows, weight, frame, mean, covariance };
+        if moments.is_sound() { Ok(moments) } else { Err(Error::Malformed("the moments are damaged")) }
     }
 }
 

@@ -54,6 +54,9 @@ impl Request {
         if problem.responses() > 1 {
             return Err(crate::driver::needs_memory("several responses"));
         }
+        if !problem.offsets().is_empty() {
+            check_length("offset", problem.x().rows(), problem.offsets().len())?;
+        }
         labels
             .map_or(Ok(()), |labels| check_length("the list of labels", problem.x().rows(), labels.len()))?;
         let labels = || labels.ok_or(Error::Malformed("the folds are labelled, but a chunk has no labels"));
