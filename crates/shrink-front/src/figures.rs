@@ -8,7 +8,6 @@ use shrink_plot::{Along, Columns, Figure, Residuals, trace_ks};
 
 use crate::error::refuse;
 use crate::estimator::with;
-use crate::outcome::About;
 use crate::{Command, Data, Family, Fitted, Options, Outcome, Result, Rows, commands, deviations};
 
 const PATHS: [(&str, Along); 3] =
@@ -65,7 +64,6 @@ impl<'a> Drawing<'a> {
 
     /// `name` must be one of the result's [`names`].
     pub fn draw(&mut self, name: &str) -> Result<Figure> {
-        let About { options, .. } = &self.outcome.about;
         let along = PATHS.iter().find(|(each, _)| *each == name).map(|(_, along)| *along);
         if name == "residuals" {
             return self.residuals();
@@ -96,14 +94,14 @@ impl<'a> Drawing<'a> {
                 figure?
             }
             (Fitted::Pcr(commands::pcr::Found::Validated(validated)), _) if name == "cv" => {
-                Figure::pcr_curve(validated, options.measured().into())?
+                Figure::pcr_curve(validated)?
             }
             (Fitted::Pcr(found), _) => {
                 Figure::shrinkage(&found.whole().eigenvalues, None, Some(found.foremost().components))?
             }
             (Fitted::Bootstrap(found), _) => {
                 self.measure_models([&*found.model])?;
-                Figure::bootstrap(found, &self.columns(), options.level)?
+                Figure::bootstrap(found, &self.columns())?
             }
             (Fitted::Subset(_) | Fitted::Compare(_), _) => refuse!("this result has no such figure"),
         })

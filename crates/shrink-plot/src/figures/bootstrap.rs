@@ -9,7 +9,7 @@ use crate::draw::numbers::{brief, count};
 use crate::draw::outline::Outline;
 use crate::draw::panel::Panel;
 use crate::draw::scale::{Run, Scale};
-use crate::error::{check, check_length};
+use crate::error::check_length;
 use crate::{Columns, Figure, Result};
 
 /// The most rows that fit a page.
@@ -22,12 +22,10 @@ const LEFT_OUT: Dot = Dot::new(WHITE, 3.0).rimmed(BLUE);
 impl Figure {
     /// Each coefficient with its percentile interval, and the share of replicates that selected it if any did not.
     ///
-    /// `level` is the coverage that the bootstrap was given. Of more than 30 coefficients, those that are most
-    /// standard errors from 0 are shown.
-    pub fn bootstrap(bootstrap: &Bootstrap, columns: &Columns, level: f64) -> Result<Self> {
-        let Bootstrap { model, lower, upper, se, selected_share: shares, .. } = bootstrap;
+    /// Of more than 30 coefficients, those that are most standard errors from 0 are shown.
+    pub fn bootstrap(bootstrap: &Bootstrap, columns: &Columns) -> Result<Self> {
+        let Bootstrap { model, lower, upper, se, level, selected_share: shares, .. } = bootstrap;
         columns.check(model)?;
-        check("the level", level, level > 0.0 && level < 1.0, "between 0 and 1")?;
         let (coefficients, predictors) = (model.coefficients(), columns.names.len());
         for list in [lower, upper, se, shares] {
             check_length("a list of the bootstrap", coefficients.len(), list.len())?;

@@ -79,9 +79,9 @@ impl Figure {
         Ok(Self::new(canvas, errors.caption(cv.measure(), "λ", &at_best)))
     }
 
-    /// The held-out error against the number of principal components. `measure` is the one that was validated.
-    pub fn pcr_curve(validated: &Validated, measure: Measure) -> Result<Self> {
-        let fits = &validated.whole.fits;
+    /// The held-out error against the number of principal components.
+    pub fn pcr_curve(validated: &Validated) -> Result<Self> {
+        let (fits, measure) = (&validated.whole.fits, validated.measure);
         let mut order: Vec<usize> = (0..fits.len()).collect();
         order.sort_by_key(|&index| fits[index].components);
         let sorted = |values: &[f64]| -> Vec<f64> { order.iter().map(|&index| values[index]).collect() };

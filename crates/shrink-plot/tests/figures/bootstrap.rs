@@ -14,7 +14,7 @@ fn each_row_has_its_name_interval_estimate_and_share() {
     for predictors in [8, 200] {
         let study = Study::new(50, predictors);
         let (bootstrap, scales) = (resample(ElasticNet::lasso(), &study), vec![2.0; predictors]);
-        let figure = Figure::bootstrap(&bootstrap, &study.columns().scales(&scales), 0.9).unwrap();
+        let figure = Figure::bootstrap(&bootstrap, &study.columns().scales(&scales)).unwrap();
         let (marks, coefficients) = (Marks::of(&figure), bootstrap.model.coefficients());
         let (x, names) = (marks.x(), marks.all("y-tick"));
         assert_eq!(names.len(), predictors.min(30));
@@ -42,17 +42,11 @@ fn each_row_has_its_name_interval_estimate_and_share() {
 fn ridge_keeps_the_columns_in_order_and_has_no_shares() {
     let study = Study::new(50, 3);
     let bootstrap = resample(ElasticNet::ridge(), &study);
-    let marks = Marks::of(&Figure::bootstrap(&bootstrap, &study.columns(), 0.9).unwrap());
+    let marks = Marks::of(&Figure::bootstrap(&bootstrap, &study.columns()).unwrap());
     let mut names = marks.all("y-tick");
     names.sort_by(|a, b| a.place()[1].total_cmp(&b.place()[1]));
     assert!(names.iter().map(|name| &name.text).eq(&study.names));
     assert!(marks.all("share").is_empty());
-    assert!(
-        Figure::bootstrap(&bootstrap, &study.columns(), 90.0)
-            .unwrap_err()
-            .to_string()
-            .contains("level is 90")
-    );
 }
 
 #[test]
@@ -61,8 +55,7 @@ fn each_response_has_its_own_rows() {
     let y: Vec<f64> = study.y.iter().copied().chain(study.y.iter().map(|y| -y)).collect();
     let problem = Problem::with_responses(study.matrix(), Matrix::column_major(&y, 50, 2).unwrap()).unwrap();
     let bootstrap = ElasticNet::ridge().bootstrap(&problem, 0.1, Resampling::rows(10)).unwrap();
-    let marks =
-        Marks::of(&Figure::bootstrap(&bootstrap, &study.columns().outputs(&["up", "down"]), 0.95).unwrap());
+    let marks = Marks::of(&Figure::bootstrap(&bootstrap, &study.columns().outputs(&["up", "down"])).unwrap());
     assert_eq!(marks.texts("y-tick"), ["gene_1 (down)", "gene_0 (down)", "gene_1 (up)", "gene_0 (up)"]);
     let first = bootstrap.model.output(0).coefficients();
     for (dot, value) in marks.one("estimate").lines[0].iter().zip([-first[1], -first[0], first[1], first[0]])

@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::{Distribution, StandardNormal};
 use shrink_core::{Estimator, Matrix, Problem};
 use shrink_cpu::Cpu;
-use shrink_cv::{CrossValidate, Folds, Measure, Resampling};
+use shrink_cv::{CrossValidate, Folds, Resampling};
 use shrink_plot::{Along, Columns, Figure, Result, trace_ks};
 use shrink_stats::pcr::Pcr;
 use shrink_stats::ridge::{Analysis, Ridge};
@@ -71,12 +71,12 @@ impl Study {
         visit("bias-variance", &|| Figure::bias_variance(&analysis, Some(k)));
         visit("shrinkage", &|| Figure::shrinkage(&analysis.eigenvalues, Some(k), None));
         let pcr = Pcr::<Cpu>::new().cross_validate(&problem, folds()).unwrap();
-        visit("pcr-curve", &|| Figure::pcr_curve(&pcr, Measure::Mse));
+        visit("pcr-curve", &|| Figure::pcr_curve(&pcr));
 
         let model = lasso.one_se();
         let bootstrap =
             ElasticNet::lasso().bootstrap(&problem, model.lambda(), Resampling::rows(40)).unwrap();
-        visit("bootstrap", &|| Figure::bootstrap(&bootstrap, &columns, 0.95));
+        visit("bootstrap", &|| Figure::bootstrap(&bootstrap, &columns));
         let fitted = model.predict(self.matrix()).unwrap();
         let residuals: Vec<f64> = self.y.iter().zip(&fitted).map(|(y, fitted)| y - fitted).collect();
         visit("residuals", &|| Figure::residuals(&fitted, &residuals));

@@ -177,7 +177,7 @@ fn the_curve_of_pcr_is_in_order_of_components() {
     let study = Study::new(60, 8);
     let validated =
         Pcr::<Cpu>::new().components([8, 0, 3]).cross_validate(&study.problem(), Folds::shuffled(5)).unwrap();
-    let marks = Marks::of(&Figure::pcr_curve(&validated, Measure::Mse).unwrap());
+    let marks = Marks::of(&Figure::pcr_curve(&validated).unwrap());
     let sorted = |values: &[f64]| [values[1], values[2], values[0]];
     assert_errors(
         &marks,
