@@ -4,7 +4,7 @@ use pyo3::buffer::{Element, PyBuffer};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 use shrink::Linear;
 
 /// A contiguous array, borrowed for as long as this lives.
@@ -75,6 +75,33 @@ pub fn array<'py>(
     values: impl IntoIterator<Item = f64>,
 ) -> PyResult<Bound<'py, PyAny>> {
     filled(py, shape, |cells| cells.iter_mut().zip(values).for_each(|(cell, value)| *cell = value))
+}
+
+/// Numbers that NumPy reads in place. The array that it makes of them keeps this alive.
+#[pyclass(module = "shrink._native")]
+struct Owner {
+    shape: Vec<usize>,
+    values: Vec<f64>,
+}
+
+#[pymethods]
+impl Owner {
+    #[getter]
+    fn __array_interface__<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let interface = PyDict::new(py);
+        interface.set_item("version", 3)?;
+        interface.set_item("typestr", "f8")?;
+        interface.set_item("shape", PyTuple::new(py, &self.shape)?)?;
+        interface.set_item("data", (self.values.as_mut_ptr().expose_provenance(), false))?;
+        Ok(interface)
+    }
+}
+
+/// An array of the given shape that takes over `values`, which are in C order, without a copy.
+pub fn owned(py: Python<'_>, shape: Vec<usize>, values: Vec<f64>) -> PyResult<Bound<'_, PyAny>> {
+    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    assert_eq!(shape.iter().product::<usize>(), values.len(), "NumPy would read past the values");
+    AS_ARRAY.import(py, "numpy", "asarray")?.call1((Owner { shape, values },))
 }
 
 pub fn vector<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyAny>> {

@@ -1,9 +1,10 @@
 //! Backends stay open between jobs. A forked child keeps off the GPU, since drivers do not survive a fork.
 
 use std::process;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError};
 
+use shrink_core::driver::lock;
 use shrink_front::{Backend as Choice, GpuPrecision, Options};
 
 use crate::error::{Failure, Result};
@@ -36,7 +37,7 @@ pub fn open(options: &Options) -> Result<shrink::Backend> {
         _ => MAY_HAVE_GPU.store(true, Relaxed),
     }
     let key = (options.backend, options.device.clone(), options.gpu_precision);
-    let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut open = lock(&OPEN);
     if let Some((_, backend)) = open.iter().find(|(each, _)| *each == key) {
         return Ok(backend.clone());
     }

@@ -60,11 +60,12 @@ impl From<shrink_front::Error> for Failure {
 
 impl From<shrink_io::Error> for Failure {
     fn from(error: shrink_io::Error) -> Self {
-        use shrink_io::Error::{MissingInput, Unreadable, Unwritable};
+        use shrink_io::Error::{MissingInput, TooLarge, Unreadable, Unwritable};
         match &error {
             Unreadable { cause, .. } | Unwritable { cause, .. } => {
                 Self(std::io::Error::new(cause.kind(), error.to_string()).into())
             }
+            TooLarge { .. } => Self(PyMemoryError::new_err(error.to_string())),
             MissingInput(cell) => {
                 Self::value(format!("{cell} is a missing value; fill it in, or fit with missing=\"mean\""))
             }

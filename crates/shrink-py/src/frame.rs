@@ -70,7 +70,7 @@ struct Keywords {
     categorical: Vec<String>,
     missing: Missing,
     weights: Option<String>,
-    offset: Option<String>,
+    offsets: Vec<String>,
     label: Option<String>,
 }
 
@@ -81,10 +81,10 @@ pub fn read<'py>(
     roles: &Bound<'py, PyAny>,
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let Keywords { targets, features, drop, categorical, missing, weights, offset, label } = parse(roles)?;
-    let (py, responses) = (roles.py(), targets.len());
+    let Keywords { targets, features, drop, categorical, missing, weights, offsets, label } = parse(roles)?;
+    let py = roles.py();
     let roles =
-        Roles { targets, classes: false, features, drop, categorical, missing, weights, offset, label };
+        Roles { targets, classes: false, features, drop, categorical, missing, weights, offsets, label };
     let data = runtime::run(py, Need { threads, ..Need::LARGE }, move |_| {
         Ok(shrink_io::read(Source::Columns(&borrow(&columns)), &roles)?)
     })?;
@@ -92,15 +92,18 @@ pub fn read<'py>(
     let remark = |notice| {
         (!matches!(notice, &Notice::DroppedRows { .. } | &Notice::Filled { .. }), in_keywords(notice))
     };
-    let vector =
-        |values: &Option<Vec<f64>>| values.as_ref().map(|values| arrays::vector(py, values)).transpose();
+    // Each is a vector, or a matrix with a row for each column of the table.
+    let stacked = |values: Vec<f64>| match values.len().checked_div(data.schema.rows) {
+        Some(count @ 2..) => arrays::owned(py, vec![count, data.schema.rows], values),
+        _ => arrays::owned(py, vec![values.len()], values),
+    };
 
     let read = PyDict::new(py);
     read.set_item("remarks", data.notices.iter().map(remark).collect::<Vec<_>>())?;
     read.set_item("encoding", plain(py, &data.encoding)?)?;
-    read.set_item("y", arrays::array(py, &[responses, data.rows], data.y.iter().copied())?)?;
-    read.set_item("weights", vector(&data.weights)?)?;
-    read.set_item("offset", vector(&data.offset)?)?;
+    read.set_item("y", stacked(data.y)?)?;
+    read.set_item("weights", data.weights.map(stacked).transpose()?)?;
+    read.set_item("offset", data.offset.map(stacked).transpose()?)?;
     read.set_item(
         "labels",
         data.labels.as_ref().map(|labels| arrays::listed(py, labels, "uintp")).transpose()?,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Deserialize;
@@ -14,6 +15,9 @@ use crate::error::{Failure, Result, parse};
 use crate::frame;
 use crate::input::{X, check_offset};
 use crate::runtime::{self, Need};
+
+/// So many bytes are taken without asking the system how many it has.
+const SURELY_FITS: u64 = 1 << 28;
 
 /// What a prediction gives.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -42,7 +46,16 @@ fn predict(
     offset: Option<&Array<f64>>,
     scale: Scale,
 ) -> Result<Vec<f64>> {
-    let (mut links, outputs) = (joined.predict(x.matrix()?)?, file.models[0].linear.outputs());
+    let x = x.matrix()?;
+    let needed = (x.rows() as u64).saturating_mul((joined.outputs() * size_of::<f64>()) as u64);
+    if needed > SURELY_FITS && needed > shrink::default_memory_budget() {
+        let message = format!(
+            "the predictions would need {} MB; choose one model with `at`, or predict fewer rows at a time",
+            needed / 1_000_000
+        );
+        return Err(PyMemoryError::new_err(message).into());
+    }
+    let (mut links, outputs) = (joined.predict(x)?, file.models[0].linear.outputs());
     if let Some(offset) = offset {
         let rows = links.len() / joined.outputs();
         check_offset(offset, rows)?;
@@ -99,7 +112,7 @@ impl Models {
         all.set_item("encoding", frame::plain(py, &file.encoding)?)?;
         all.set_item("features", file.encoding.features())?;
         all.set_item("classes", classes)?;
-        all.set_item("offset_column", &file.offset_column)?;
+        all.set_item("offset_columns", &file.offset_columns)?;
         all.set_item("parameter", &file.parameter)?;
         all.set_item(
             "at",
@@ -139,6 +152,6 @@ impl Models {
         let values = runtime::run(py, need, move |_| predict(&file, &joined, &x, offset.as_ref(), scale))?;
         let rows = values.len() / (axes[0] * axes[1]);
         let shape: Vec<usize> = [rows].into_iter().chain(axes.into_iter().filter(|&side| side > 1)).collect();
-        arrays::array(py, &shape, values)
+        arrays::owned(py, shape, values)
     }
 }

@@ -134,9 +134,9 @@ impl Outcome {
     fn models(
         &self,
         #[pyo3(from_py_with = frame::optional_encoding)] encoding: Option<Encoding>,
-        offset_column: Option<String>,
+        offset_columns: Vec<String>,
     ) -> PyResult<Models> {
-        Ok(Models(Arc::new(self.0.model_file(encoding, offset_column).map_err(Failure::from)?)))
+        Ok(Models(Arc::new(self.0.model_file(encoding, offset_columns).map_err(Failure::from)?)))
     }
 
     fn to_bytes(&self) -> Vec<u8> {

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use std::{env, mem, process};
 
@@ -17,6 +17,7 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use shrink::Progress;
+use shrink_core::driver;
 
 use crate::error::{Failure, Result};
 
@@ -139,7 +140,7 @@ impl Pools {
     /// A fork needs the interpreter's lock too, so it never finds this one held.
     fn lock(_: Python) -> MutexGuard<'static, Self> {
         static POOLS: Mutex<Pools> = Mutex::new(Pools { process: 0, default_threads: 0, idle: Vec::new() });
-        let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pools = driver::lock(&POOLS);
         if pools.process != process::id() {
             let fresh = Self { process: process::id(), default_threads: default_threads(), idle: Vec::new() };
             // The parent's threads do not exist here, and may have held their pools' locks.

@@ -54,6 +54,32 @@ def test_other_threads_run_and_ctrl_c_interrupts():
 
 
 @posix
+def test_an_interrupted_job_stops():
+    # A job holds the only other reference to its array, and lets go of it when it ends.
+    output = script(f"""
+        import time, weakref
+        signal.signal({signal.SIGINT:d}, signal.default_int_handler)
+        for job, columns, options in [
+            (shrink.subset, 100, {{"effort": 1e9, "max_size": 12}}),
+            (shrink.pcr, 300, {{"repeats": 5000}}),
+            (shrink.ridge, 300, {{"rule": "cv", "repeats": 5000}}),
+            (shrink.compare, 300, {{"repeats": 500}}),
+        ]:
+            x = X[:, :columns].copy()
+            held = weakref.ref(x)
+            threading.Timer(0.1, os.kill, (os.getpid(), {signal.SIGINT:d})).start()
+            try:
+                job(x, y, backend="cpu", **options)
+            except KeyboardInterrupt:
+                print("interrupted")
+            del x
+            while held() is not None:
+                time.sleep(0.01)
+    """)
+    assert output == ["interrupted"] * 4
+
+
+@posix
 def test_a_child_fits_while_its_parent_is_busy():
     output = script("""
         expected = shrink.cv(X[:, :20], y).mean

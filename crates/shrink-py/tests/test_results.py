@@ -76,6 +76,18 @@ def test_an_offset_must_be_given_again(credit):
         shrink.fit(credit[["Income"]], credit.Cards, offset=np.log(credit.Age)).predict(credit)
 
 
+def test_each_class_has_its_own_offset_beside_categories(credit):
+    names = ["a", "b", "c"]
+    offsets = np.random.default_rng(0).normal(size=(len(credit), 3))
+    frame = credit[["Income", "Student", "Ethnicity"]].assign(**dict(zip(names, offsets.T, strict=True)))
+    x = np.column_stack([credit.Income, credit.Student == "Yes"])
+    options = {"family": "multinomial", "lambdas": 0.001}
+    plain = shrink.fit(x, credit.Ethnicity, offset=offsets, **options)
+    named = shrink.fit(frame, "Ethnicity", offset=names, **options)
+    close(named.coefficients, plain.coefficients)
+    close(named.predict(frame, scale="link"), x @ plain.coefficients[0].T + plain.intercept[0] + offsets)
+
+
 def test_classes_come_back_as_they_were_given():
     X, y, _ = regression()
     two = shrink.fit(X, np.where(y > np.median(y), 7, -1), family="binomial", lambdas=0.05)

@@ -12,6 +12,9 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.uintp]
 Splits: TypeAlias = list[tuple[Indices, Indices]]
 
+# A sparse matrix can claim any width for nothing, but each column takes memory in a fit.
+MAX_COLUMNS = 100_000_000
+
 
 class Compressed(NamedTuple):
     """The parts of a CSC or CSR matrix."""
@@ -50,8 +53,9 @@ def floats(value: Any, name: str, *, narrow: bool = False) -> NDArray[Any]:
             raise TypeError(f"its type is {array.dtype}")
         dtype = np.float32 if narrow and np.can_cast(array.dtype, np.float32) else np.float64
         array = array.astype(dtype, copy=False)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} must be an array of real numbers: {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must be an array of real numbers: {error}") from None
     flags = array.flags
     return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy("K")
 
@@ -69,6 +73,10 @@ def matrix(x: Any) -> Matrix:
     if not sparse:
         dense: NDArray[Any] = x
         return dense
+    if x.shape[1] > MAX_COLUMNS:
+        raise ValueError(
+            f"X has {x.shape[1]} columns, but at most {MAX_COLUMNS} are allowed; drop the empty ones"
+        )
     if x.format not in ("csc", "csr"):
         x = x.tocsc()
     # A negative index becomes a huge one, which the library refuses.

@@ -1,7 +1,8 @@
 """From what users pass to what the library fits."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +28,8 @@ class Names(NamedTuple):
     levels: NDArray[Any] | None = None
     # Takes the place of `features`, where columns are more than plain numbers.
     encoding: Encoding | None = None
-    offset: str | None = None
+    # The columns in which new rows may have their offset.
+    offsets: tuple[str, ...] = ()
 
     @property
     def classes(self) -> list[str]:
@@ -47,7 +49,8 @@ class Data(NamedTuple):
 
 
 def listed(names: Any) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else [str(name) for name in names]
+    """One name, any number or None, as a list."""
+    return [] if names is None else [str(name) for name in ([names] if np.isscalar(names) else list(names))]
 
 
 def is_name(value: Any) -> bool:
@@ -55,13 +58,19 @@ def is_name(value: Any) -> bool:
     return isinstance(value, str)
 
 
+def are_names(value: Any) -> TypeGuard[Sequence[str]]:
+    return isinstance(value, list | tuple) and bool(value) and all(map(is_name, value))
+
+
 def take_columns(X: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Moves the columns that are given by name out of `X`."""
     wanted = {role: [value] for role, value in given.items() if is_name(value)}
-    y = given["y"]
-    if _frames.is_frame(X) and isinstance(y, list | tuple) and y and all(map(is_name, y)):
+    for role in ("y", "offset") if _frames.is_frame(X) else ():
         # A list of text could also be each row's class.
-        wanted |= {"y": list(y)} if len(y) != len(X) or set(y) <= set(_frames.names(X)) else {}
+        if are_names(names := given.get(role)) and (
+            len(names) != len(X) or set(names) <= set(_frames.names(X))
+        ):
+            wanted[role] = list(names)
     if not wanted:
         return X, given
     if not _frames.is_frame(X):
@@ -79,9 +88,12 @@ def name_of(values: Any) -> str | None:
     return None if name is None or name == "" else str(name)
 
 
-def offset_column(offset: Any) -> str | None:
+def offset_columns(offset: Any) -> tuple[str, ...]:
     """Where new rows may have their offset. A series' own name is no guide: log(X.days) is still "days"."""
-    return None if offset is None else offset if is_name(offset) else "offset"
+    if offset is None or is_name(offset) or are_names(offset):
+        return tuple(listed(offset))
+    _, count, *_ = (*np.shape(offset), 1)
+    return ("offset",) if count == 1 else tuple(f"offset{at}" for at in range(count))
 
 
 def target_names(y: Any) -> tuple[str, ...]:
@@ -142,8 +154,8 @@ def prepare(X: Any, y: Any, keywords: dict[str, Any], options: dict[str, Any]) -
     codes = label_codes(given[kinds[0]], kinds[0]) if kinds else None
 
     targets, levels = response(given["y"], options.get("family"))
-    names = Names((), target_names(given["y"]), levels, None, offset_column(keywords.get("offset")))
     parts = (targets, *vectors(given["weights"], given["offset"]))
+    names = Names((), target_names(given["y"]), levels, None, offset_columns(keywords.get("offset")))
     choices = {choice: keywords[choice] for choice in CHOICES if choice in keywords}
     if choices.get("missing") == "refuse":
         del choices["missing"]
@@ -159,10 +171,9 @@ def prepare(X: Any, y: Any, keywords: dict[str, Any], options: dict[str, Any]) -
         )
 
     read = read_table(X, *parts, codes, choices, options.get("threads"))
-    kept = read["y"].T if len(read["y"]) > 1 else read["y"][0]
-    if splits is not None and len(kept) != len(targets):
+    rows = Rows(read["x"], read["y"].T, read["weights"], None if read["offset"] is None else read["offset"].T)
+    if splits is not None and len(rows.y) != len(targets):
         raise ValueError("the splits of `folds` count rows that have been left out; remove those rows first")
-    rows = Rows(read["x"], kept, read["weights"], read["offset"])
     labels = splits if codes is None else (kinds[0], read["labels"])
     return Data(rows, names._replace(encoding=read["encoding"]), labels, read["remarks"])
 
@@ -225,8 +236,6 @@ def read_table(
     def add(name: str, values: Floats | None) -> str | None:
         if values is None:
             return None
-        if values.ndim > 1:
-            raise ValueError(f"{name} has several columns, so X must hold only numbers, with none missing")
         if len(values) != count:
             raise ValueError(f"{name} has length {len(values)}, but {count} values are needed")
         while name in taken:
@@ -235,8 +244,9 @@ def read_table(
         columns.append((name, np.ascontiguousarray(values)))
         return name
 
-    roles["targets"] = [add("y", each) for each in y.reshape(len(y), -1).T] if y.size else [add("y", y)]
-    roles["weights"], roles["offset"] = add("weights", weights), add("offset", offset)
+    roles["targets"] = [add("y", each) for each in np.atleast_2d(y.T)]
+    roles["offsets"] = [] if offset is None else [add("offset", each) for each in np.atleast_2d(offset.T)]
+    roles["weights"] = add("weights", weights)
     roles["label"] = add("labels", None if labels is None else numbered(labels))
     return _native.read(columns, roles | {"missing": choices.get("missing", "refuse")}, threads)
 
@@ -250,7 +260,10 @@ def features_of(X: Any, encoding: Encoding) -> Matrix:
         if len(X) == 0:
             return np.empty((0, len(_native.feature_names(encoding))))
         known = _frames.names(X)
-        from_array = set(known).isdisjoint(wanted) and wanted == made_up_names(len(wanted))
+        places = {name: at for at, name in enumerate(known)}
+        if known != wanted and len(places) == len(known) and all(name in places for name in wanted):
+            X, known = _frames.select(X, [places[name] for name in wanted]), wanted
+        from_array = places.keys().isdisjoint(wanted) and wanted == made_up_names(len(wanted))
         if not (from_array or (numeric and known == wanted and _frames.is_plain(X))):
             return _native.encode(encoding, _frames.columns(X, wanted))
     x = _arrays.matrix(_frames.numbers(X))

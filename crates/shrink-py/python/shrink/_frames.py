@@ -98,8 +98,8 @@ def factorise(values: Any, name: str) -> tuple[NDArray[Any], Codes]:
     if array.ndim != 1 and array.shape[1:] != (1,):
         raise ValueError(f"{name} has shape {array.shape}, but needs one value for each row")
     array = array.reshape(-1)
-    present = (array == array) & (array != None)  # noqa: E711
     try:
+        present = (array == array) & (array != None)  # noqa: E711
         levels, inverse = np.unique(array[present], return_inverse=True)
     except TypeError as error:
         raise TypeError(f"the values of {name} must be of one kind: {error}") from None
@@ -109,11 +109,11 @@ def factorise(values: Any, name: str) -> tuple[NDArray[Any], Codes]:
 
 
 def column(name: str, values: Any) -> Column:
-    if is_numeric(values.dtype):
+    if is_numeric(values.dtype) or getattr(values.dtype, "kind", "") == "c":
         return name, _arrays.vector(numbers(values), f"column {name!r}")
     if _is(values, "polars", "Series"):
         polars = sys.modules["polars"]
-        if values.dtype.is_nested() or values.dtype == polars.Object:
+        if values.dtype.is_nested() or values.dtype in (polars.Object, polars.Binary):
             return column(name, polars.Series([None if value is None else str(value) for value in values]))
         text = values.cast(polars.String)
         levels = text.drop_nulls().unique().to_list()

@@ -32,7 +32,7 @@ class Models:
         self._native = native
         about = native.describe()
         self._encoding: _frames.Encoding = about["encoding"]
-        self._offset: str | None = about["offset_column"]
+        self._offsets: list[str] = about["offset_columns"]
         self.family: str = about["family"]
         self.features: NDArray[np.object_] = np.array(about["features"], object)
         self.classes = np.array(about["classes"], object) if classes is None and about["classes"] else classes
@@ -60,11 +60,11 @@ class Models:
         Returns:
             An array by row, by model if there are several, and by class or response if there are several.
         """
-        if offset is None and self._offset is not None:
-            if not (_frames.is_frame(X) and self._offset in _frames.names(X)):
+        if offset is None and self._offsets:
+            if not (_frames.is_frame(X) and set(self._offsets) <= set(_frames.names(X))):
                 raise ValueError("the model was fitted with an offset; give that of the new rows as `offset`")
-            offset = self._offset
-        X, given = _data.take_columns(X, {"y": None, "offset": offset})
+            offset = self._offsets
+        X, given = _data.take_columns(X, {"offset": offset})
         _, offsets = _data.vectors(None, given["offset"])
         chosen = at if at is None or isinstance(at, str) else repr(float(at))
         values = self._native.predict(_data.features_of(X, self._encoding), chosen, offsets, scale)

@@ -14,7 +14,7 @@ class Common(TypedDict, total=False):
     """The data and the machine."""
 
     weights: ArrayLike | str | None
-    offset: ArrayLike | str | None
+    offset: ArrayLike | ColumnNames
     features: ColumnNames
     drop: ColumnNames
     categorical: ColumnNames
@@ -103,3 +103,12 @@ class BootstrapOptions(Penalised, Validated, total=False):
 
 class CompareOptions(Validated, total=False):
     inner_folds: int | None
+
+
+# The keywords that are true or false.
+FLAGS = frozenset(
+    keyword
+    for options in (FitOptions, CvOptions, RidgeOptions, PcrOptions, SubsetOptions)
+    for keyword, kind in options.__annotations__.items()
+    if kind is bool
+)

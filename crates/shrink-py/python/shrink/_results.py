@@ -92,19 +92,20 @@ class Result:
     def __init__(self, outcome: _native.Outcome, names: Names, notes: list[str]) -> None:
         self._outcome, self._names, self._notes = outcome, names, notes
 
+    @cached_property
     def _keys(self) -> dict[str, str]:
         return {_attribute(key): key for key in self._outcome.keys()}  # noqa: SIM118
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._keys():
+        if name.startswith("_") or name not in self._keys:
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}", name=name, obj=self)
         given = self._names.levels if name == "classes" else None
-        value = _tidy(self._outcome.field(self._keys()[name])) if given is None else given
+        value = _tidy(self._outcome.field(self._keys[name])) if given is None else given
         setattr(self, name, value)
         return value
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self._keys()})
+        return sorted({*super().__dir__(), *self._keys})
 
     @property
     def notes(self) -> list[str]:
@@ -124,7 +125,7 @@ class Result:
     @cached_property
     def models(self) -> Models:
         """The models alone, as a model file holds them."""
-        return Models(self._outcome.models(self._names.encoding, self._names.offset), self._names.levels)
+        return Models(self._outcome.models(self._names.encoding, self._names.offsets), self._names.levels)
 
     def predict(self, X: Any, at: At = None, *, offset: Any = None, scale: Scale = "mean") -> NDArray[Any]:
         """Predicts each row by the best model or, where none was chosen, by all. See `Models.predict`."""
@@ -167,7 +168,7 @@ class Result:
     def _rows(self, X: Any, y: Any, weights: Any = None, offset: Any = None) -> Rows | None:
         if X is None:
             return None
-        if y is None or (offset is None) != (self._names.offset is None):
+        if y is None or (offset is None) == bool(self._names.offsets):
             raise ValueError("give y with X, and `offset` if and only if the fit had one")
         X, given = _data.take_columns(X, {"y": y, "weights": weights, "offset": offset})
         if self._names.levels is None:

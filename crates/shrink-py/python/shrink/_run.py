@@ -11,6 +11,7 @@ import numpy as np
 
 from . import _data, _native
 from ._data import Names
+from ._options import FLAGS
 from ._remote import Moments, Remote, Request
 from ._results import Result, ShrinkWarning
 
@@ -36,7 +37,9 @@ def plain(value: Any) -> Any:
         by_name = isinstance(value, Mapping) or all(isinstance(key, str) for key in value.keys())  # noqa: SIM118
         if by_name:
             return {str(name): plain(each) for name, each in value.items()}
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, range):
+        return list(value)
+    if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     return np.asarray(value).tolist() if hasattr(value, "__array__") else value
 
@@ -47,6 +50,9 @@ def run(kind: type[R], command: str, X: Any, y: Any, given: Mapping[str, Any]) -
         hint = "".join(f"; did you mean {near!r}?" for near in difflib.get_close_matches(keyword, known, 1))
         raise TypeError(f"{command}() got an unexpected keyword argument {keyword!r}{hint}")
     options = {keyword: value for keyword, value in given.items() if value is not None}
+    for flag in FLAGS.intersection(options):
+        if plain(options[flag]) not in (True, False):
+            raise TypeError(f"`{flag}` is {options[flag]!r}, but must be True or False")
     keywords = {keyword: options.pop(keyword) for keyword in _data.KEYWORDS if keyword in options}
 
     remarks: list[tuple[bool, str]] = []

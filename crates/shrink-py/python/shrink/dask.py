@@ -92,8 +92,8 @@ class _Partitions(Remote):
         super().__init__(
             _native.feature_names(encoding) if encoding else list(dtypes) or X.shape[1], self._pass
         )
-        offset = _data.offset_column(given.get("offset"))
-        self._names = Names(self._names.features, tuple(_data.listed(_name(y))), None, encoding, offset)
+        offsets = _data.offset_columns(given.get("offset"))
+        self._names = Names(self._names.features, tuple(_data.listed(_name(y))), None, encoding, offsets)
 
     def _pass(self, request: Request) -> bytes:
         # As one task, the request is in the graph once.
@@ -200,7 +200,8 @@ def _encoding(names: list[str], found: Sequence[dict[str, set[str]]]) -> _frames
             return name, rows.astype(np.float64)
         return name, levels[name], rows % len(levels[name]) if levels[name] else np.full_like(rows, -1)
 
-    roles = {"targets": [], "features": [], "drop": [], "categorical": list(levels), "missing": "refuse"}
+    roles: dict[str, Any] = {role: [] for role in ("targets", "offsets", "features", "drop")}
+    roles |= {"categorical": list(levels), "missing": "refuse"}
     encoding: _frames.Encoding = _native.read([column(name) for name in names], roles, None)["encoding"]
     return encoding
 

@@ -11,6 +11,7 @@ from sklearn import get_config
 from sklearn.utils import Bunch
 from sklearn.utils._param_validation import validate_parameter_constraints
 from sklearn.utils.metadata_routing import process_routing
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, validate_data
 
 from .. import _arrays
@@ -27,30 +28,47 @@ def _defaults(kind: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
 
 
-def check_values(constraints: dict[str, Any], values: dict[str, Any], owner: str) -> None:
-    validate_parameter_constraints(constraints, values, owner)
-
-
 def check_parameters(estimator: Any) -> None:
     """Checks the parameters that are not at their defaults."""
     kind: type = type(estimator)
     defaults = _defaults(kind)
     given = {name: value for name, value in vars(estimator).items() if defaults.get(name, value) is not value}
-    check_values(estimator._parameter_constraints, given, kind.__name__)
+    validate_parameter_constraints(estimator._parameter_constraints, given, kind.__name__)
 
 
-def check_regression(estimator: Any, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
-    """Checks the data, and records the number and the names of its columns."""
-    if (
+def _takes_as_it_is(estimator: Any, X: Any, y: Any, kinds: str) -> bool:
+    """Whether the data is plain arrays with `y` of one of these `kinds`. If so, its columns are recorded."""
+    if not (
         type(X) is type(y) is np.ndarray
         and X.ndim == 2
         and y.shape == X.shape[:1]
         and X.size
         and X.dtype in FLOATS
-        and y.dtype in FLOATS
+        and y.dtype.kind in kinds
     ):
-        estimator.n_features_in_ = X.shape[1]
-        vars(estimator).pop("feature_names_in_", None)
+        return False
+    estimator.n_features_in_ = X.shape[1]
+    vars(estimator).pop("feature_names_in_", None)
+    return True
+
+
+def check_classification(
+    estimator: Any, X: Any, y: Any
+) -> tuple[Any, NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Checks the data as `check_regression` does, and adds the classes and each row's place among them."""
+    if _takes_as_it_is(estimator, X, y, "fiub"):
+        classes, codes = np.unique(y, return_inverse=True)
+        # scikit-learn refuses fractions, and warns of labels that mostly differ.
+        if np.isfinite(classes).all() and (classes % 1 == 0).all() and 2 * len(classes) < len(y):
+            return X, y, classes, codes
+    X, y = validate_data(estimator, X, y, **X_RULES)
+    check_classification_targets(y)
+    return X, y, *np.unique(y, return_inverse=True)
+
+
+def check_regression(estimator: Any, X: Any, y: Any) -> tuple[Any, NDArray[Any]]:
+    """Checks the data, and records the number and the names of its columns."""
+    if _takes_as_it_is(estimator, X, y, "fiu"):
         return X, y
     X, y = validate_data(estimator, X, y, multi_output=True, y_numeric=True, **X_RULES)
     return X, y.toarray() if _arrays.is_sparse(y) else y

@@ -14,8 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_method_params, validate_data
+from sklearn.utils.validation import _check_method_params
 
 from .. import _arrays, _native
 from .._arrays import Floats, Rows
@@ -45,9 +44,7 @@ class Labelled(NamedTuple):
 def check_labelled(estimator: Any, X: Any, y: Any, sample_weight: Any) -> Labelled:
     """Checks the parameters and the data, and sets `classes_`."""
     _checks.check_parameters(estimator)
-    X, y = validate_data(estimator, X, y, **_checks.X_RULES)
-    check_classification_targets(y)
-    classes, codes = np.unique(y, return_inverse=True)
+    X, y, classes, codes = _checks.check_classification(estimator, X, y)
     if len(classes) < 2:
         raise ValueError(
             "This solver needs samples of at least 2 classes in the data, but the data contains only one "
