@@ -140,7 +140,7 @@ fn add_step(
 }
 
 /// Copies the lower triangle to the upper, a few columns at a time so that each cache line read serves them all.
-fn mirror(gram: &mut DMatrix<f64>) {
+pub fn mirror(gram: &mut DMatrix<f64>) {
     const BLOCK: usize = 16;
     let size = gram.nrows();
     let columns = gram.as_mut_slice().chunks_mut(size).enumerate();

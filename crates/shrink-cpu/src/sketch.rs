@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
+use pulp::bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 use shrink_core::backend::{Sample, Sketch};
+use shrink_core::linalg::zeros;
 use shrink_core::simd::{Aligned, Simd, widest};
 use shrink_core::{Matrix, vectorized};
 
@@ -18,8 +20,8 @@ const VECTORS: usize = 3;
 
 pub struct Bytes {
     height: usize,
-    /// Each holds `PANEL` columns, one after another.
-    panels: Vec<Vec<i8>>,
+    /// One column after another. They lie in `f64`s, to have their memory from [`zeros`].
+    cells: DMatrix<f64>,
     /// For each column, the value of a step of its bytes, and the length of its error.
     measures: Vec<[f64; 2]>,
 }
@@ -29,8 +31,8 @@ impl Bytes {
         let (n, all) = (sample.rows.len(), (0..x.columns()).collect::<Vec<_>>());
         let (height, by_column) =
             (n.next_multiple_of(LANES), x.dense().is_some_and(|dense| dense.row_step == 1));
-        let panel = |columns: &[usize]| {
-            let (mut bytes, mut measures) = (vec![0; height * PANEL], Vec::with_capacity(PANEL));
+        let panel = |(columns, bytes): (&[usize], &mut [i8])| {
+            let mut measures = Vec::with_capacity(PANEL);
             let (mut cells, mut column) = (vec![0.0; 16 * n], vec![0.0; height]);
             for (columns, bytes) in columns.chunks(16).zip(bytes.chunks_mut(16 * height)) {
                 sample.gather(x, columns, if by_column { 1 } else { 16 }, &mut cells);
@@ -45,10 +47,13 @@ impl Bytes {
                     measures.push(round(&column, bytes));
                 }
             }
-            (bytes, measures)
+            measures
         };
-        let (panels, measures): (Vec<_>, Vec<_>) = all.par_chunks(PANEL).map(panel).unzip();
-        Self { height, panels, measures: measures.concat() }
+        let mut cells = zeros(height / 8, all.len());
+        let panels =
+            all.par_chunks(PANEL).zip(cast_slice_mut(cells.as_mut_slice()).par_chunks_mut(PANEL * height));
+        let measures = panels.flat_map_iter(panel).collect();
+        Self { height, cells, measures }
     }
 }
 
@@ -86,11 +91,11 @@ impl Sketch for Bytes {
         let ((n, count), height) = (vectors.shape(), self.height);
         let sizes: Vec<f64> = vectors.column_iter().map(|vector| vector.amax().max(1e-300)).collect();
         let mut room = Aligned::zeros(height * count.next_multiple_of(VECTORS) / 2);
-        let narrow: &mut [f32] = pulp::bytemuck::cast_slice_mut(&mut room);
+        let narrow: &mut [f32] = cast_slice_mut(&mut room);
         for ((out, vector), size) in narrow.chunks_mut(height).zip(vectors.as_slice().chunks(n)).zip(&sizes) {
             out.iter_mut().zip(vector).for_each(|(out, value)| *out = (value / size) as f32);
         }
-        let mut products = shrink_core::linalg::zeros(count, columns.len());
+        let mut products = zeros(count, columns.len());
         let tasks = products.as_mut_slice().par_chunks_mut(PANEL * count).enumerate();
         tasks.for_each(|(task, out)| {
             let (sketch, first, narrow, sizes) =
@@ -116,12 +121,12 @@ impl Bytes {
     fn multiply<S: Simd>(&self, simd: S, first: usize, (vectors, sizes): (&[f32], &[f64]), out: &mut [f64]) {
         let (height, count) = (self.height, sizes.len());
         let mut room = Aligned::zeros(FEW * height / 2);
-        let widened: &mut [f32] = pulp::bytemuck::cast_slice_mut(&mut room);
+        let widened: &mut [f32] = cast_slice_mut(&mut room);
         for (out, first) in out.chunks_mut(FEW * count).zip((first..).step_by(FEW)) {
-            for (widened, j) in widened.chunks_mut(height).zip(first..first + out.len() / count) {
-                for (out, &byte) in widened.iter_mut().zip(&self.panels[j / PANEL][j % PANEL * height..]) {
-                    *out = byte.into();
-                }
+            for (out, &byte) in
+                widened.iter_mut().zip(&cast_slice::<_, i8>(self.cells.as_slice())[first * height..])
+            {
+                *out = byte.into();
             }
             let length = height / S::F32_LANES;
             let columns: [_; FEW] =

@@ -5,12 +5,9 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use rayon::prelude::*;
 use shrink_core::backend::{ColumnReader, Design, Sample};
-use shrink_core::linalg::zeros;
-use shrink_core::simd::add_scaled;
+use shrink_core::linalg::{ranges, zeros};
+use shrink_core::simd::{add_scaled, prefetch};
 use shrink_core::{Matrix, Result, vectorized};
-
-/// The rows that are turned from columns into rows at a time.
-const BLOCK: usize = 1 << 14;
 
 /// The columns of one task.
 const PANEL: usize = 256;
@@ -77,20 +74,59 @@ impl Design for SparseDesign<'_> {
 fn gram(x: &Matrix, sample: Sample) -> DMatrix<f64> {
     let size = sample.columns();
     let mut gram = zeros(size, size);
-    let mut rows: Vec<Vec<(usize, f64)>> = vec![Vec::new(); BLOCK.min(sample.rows.len())];
-    for top in (0..sample.rows.len()).step_by(BLOCK) {
-        let reader = ColumnReader::new(x, sample.slice(top..sample.rows.len().min(top + BLOCK)));
-        rows.iter_mut().for_each(Vec::clear);
-        // Filled from the last column, each row starts with its entries on and below the diagonal.
-        for column in (0..size).rev() {
-            reader.visit(column, |k, value| rows[k].push((column, value)));
-        }
-        gram.as_mut_slice().par_chunks_mut(size).enumerate().with_min_len(16).for_each(|(j, out)| {
-            reader.visit(j, |k, factor| {
-                rows[k].iter().take_while(|(i, _)| *i >= j).for_each(|&(i, value)| out[i] += factor * value);
-            });
+    // A block's entries should stay in the cache, and yet be enough to repay a pass over the result.
+    let entries = (size * size / 8).max(1 << 16);
+    let height = (entries as f64 * x.rows() as f64 / (x.stored() + 2 * x.rows()) as f64) as usize;
+    let blocks: Vec<_> =
+        ranges(0..sample.rows.len(), height.max(256)).map(|rows| sample.slice(rows)).collect();
+    for blocks in blocks.chunks(rayon::current_num_threads()) {
+        let turned: Vec<ByRow> = blocks.par_iter().map(|&block| ByRow::new(x, block)).collect();
+        let columns = gram.as_mut_slice().par_chunks_mut(size).enumerate().with_min_len(16);
+        columns.for_each_init(Vec::new, |found, (j, out)| {
+            turned.iter().for_each(|block| block.add_products(j, out, found))
         });
     }
-    gram.fill_upper_triangle_with_lower_triangle();
+    crate::gram::mirror(&mut gram);
     gram
+}
+
+/// The entries of a block of U, row after row and by ascending column.
+struct ByRow<'a> {
+    reader: ColumnReader<'a>,
+    ends: Vec<usize>,
+    entries: Vec<(u32, f64)>,
+}
+
+impl<'a> ByRow<'a> {
+    fn new(x: &'a Matrix<'a>, block: Sample<'a>) -> Self {
+        let (reader, mut ends) = (ColumnReader::new(x, block), vec![0; block.rows.len() + 1]);
+        (0..block.columns()).for_each(|column| reader.visit(column, |k, _| ends[k + 1] += 1));
+        (1..ends.len()).for_each(|k| ends[k] += ends[k - 1]);
+        let mut entries = vec![(0, 0.0); ends[block.rows.len()]];
+        for column in 0..block.columns() {
+            reader.visit(column, |k, value| {
+                entries[ends[k]] = (column as u32, value);
+                ends[k] += 1;
+            });
+        }
+        Self { reader, ends, entries }
+    }
+
+    /// Adds this block's share of column j of UᵀU, from the diagonal down, with room for the rows `found`.
+    fn add_products(&self, j: usize, out: &mut [f64], found: &mut Vec<(usize, f64)>) {
+        found.clear();
+        self.reader.visit(j, |k, factor| found.push((self.ends[k], factor)));
+        for (at, &(end, factor)) in found.iter().enumerate() {
+            // The rows lie far apart.
+            if let Some(&(ahead, _)) = found.get(at + 8) {
+                [1, 5, 9].iter().for_each(|&back| prefetch(&self.entries[ahead.saturating_sub(back)]));
+            }
+            for &(i, value) in self.entries[..end].iter().rev() {
+                out[i as usize] += factor * value;
+                if i as usize == j {
+                    break;
+                }
+            }
+        }
+    }
 }

@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use super::matrix::Storage;
 use super::reader::ColumnReader;
 use super::sample::{Frame, Sample};
-use crate::{Error, Matrix, Problem, Result};
+use crate::linalg::ranges;
+use crate::simd::dot;
+use crate::{Error, Matrix, Problem, Result, vectorized};
 
 /// Mean squares in this range are safe even in 32 bits.
 const SAFE_SQUARES: std::ops::Range<f64> = 1e-18..1e18;
@@ -32,65 +34,88 @@ impl Sums {
     pub fn of(x: &Matrix, sample: Sample) -> Self {
         let (p, height) = (x.columns(), sample.rows.len());
         let mut trailing = vec![0.0; 2 * height];
-        sample.gather(x, &[p, p + 1], 2, &mut trailing);
-        let trailing = trailing.as_chunks::<2>().0;
+        sample.gather(x, &[p, p + 1], 1, &mut trailing);
+        let (y, roots) = trailing.split_at(height);
         let reader = ColumnReader::new(x, sample);
         let mut columns = vec![[0.0; 3]; p + 1];
         let panels = columns.par_chunks_mut(PANEL).enumerate().with_min_len(1 + (1 << 16) / (PANEL * height));
         panels.for_each_init(Vec::new, |cells, (panel, sums)| {
             let which: Vec<usize> = (panel * PANEL..).take(sums.len()).collect();
-            if x.dense().is_some() {
-                return add_dense(x, sample, &which, trailing, sums, cells);
+            match x.dense() {
+                Some(dense) if dense.row_step == 1 => {
+                    return add_by_column(x, sample, &which, [y, roots], sums, cells);
+                }
+                Some(_) => return add_by_row(x, sample, &which, [y, roots], sums, cells),
+                None => {}
             }
             for (sums, column) in sums.iter_mut().zip(which) {
                 reader.visit(column, |k, u| {
-                    let [y, root] = trailing[k];
-                    *sums = [sums[0] + u * root, sums[1] + u * u, sums[2] + u * y];
+                    *sums = [sums[0] + u * roots[k], sums[1] + u * u, sums[2] + u * y[k]];
                 });
             }
         });
-        Self { weight: trailing.iter().map(|[_, root]| root * root).sum(), columns }
+        Self { weight: roots.iter().map(|root| root * root).sum(), columns }
     }
 }
 
-fn add_dense(
+fn add_by_column(
     x: &Matrix,
     sample: Sample,
     which: &[usize],
-    trailing: &[[f64; 2]],
+    [y, roots]: [&[f64]; 2],
     sums: &mut [[f64; 3]],
     cells: &mut Vec<f64>,
 ) {
-    const WIDTH: usize = 8;
-    let (group, height) =
-        if x.dense().is_some_and(|dense| dense.row_step == 1) { (WIDTH, 512) } else { (PANEL, 64) };
-    cells.resize(group * height, 0.0);
-    for (which, sums) in which.chunks(group).zip(sums.chunks_mut(group)) {
-        for (block, trailing) in trailing.chunks(height).enumerate() {
-            sample.slice(block * height..block * height + trailing.len()).gather(x, which, WIDTH, cells);
-            for (strip, sums) in
-                cells.as_chunks::<WIDTH>().0.chunks(trailing.len()).zip(sums.chunks_mut(WIDTH))
-            {
-                let lanes = crate::simd::widest(
-                    #[inline(always)]
-                    || {
-                        let mut lanes = [[0.0; WIDTH]; 3];
-                        for (row, [y, root]) in strip.iter().zip(trailing) {
-                            for (c, u) in row.iter().enumerate() {
-                                lanes[0][c] += u * root;
-                                lanes[1][c] += u * u;
-                                lanes[2][c] += u * y;
-                            }
-                        }
-                        lanes
-                    },
-                );
-                for (c, sums) in sums.iter_mut().enumerate() {
-                    *sums = [sums[0] + lanes[0][c], sums[1] + lanes[1][c], sums[2] + lanes[2][c]];
+    const FEW: usize = 12;
+    let height = y.len().div_ceil(y.len().div_ceil(1024));
+    cells.resize(FEW * height, 0.0);
+    for (which, sums) in which.chunks(FEW).zip(sums.chunks_mut(FEW)) {
+        for rows in ranges(0..y.len(), height) {
+            sample.slice(rows.clone()).gather(x, which, 1, cells);
+            let (cells, sums, y, roots) = (&cells[..], &mut *sums, &y[rows.clone()], &roots[rows]);
+            vectorized!(|simd,
+                         cells: &'a [f64],
+                         sums: &'a mut [[f64; 3]],
+                         y: &'a [f64],
+                         roots: &'a [f64]|
+             -> () {
+                for (sums, u) in sums.iter_mut().zip(cells.chunks(y.len())) {
+                    *sums =
+                        [sums[0] + dot(simd, u, roots), sums[1] + dot(simd, u, u), sums[2] + dot(simd, u, y)];
                 }
-            }
+            });
         }
     }
+}
+
+fn add_by_row(
+    x: &Matrix,
+    sample: Sample,
+    which: &[usize],
+    [y, roots]: [&[f64]; 2],
+    sums: &mut [[f64; 3]],
+    cells: &mut Vec<f64>,
+) {
+    const HEIGHT: usize = 32;
+    cells.resize(PANEL * HEIGHT, 0.0);
+    let mut lanes = [[0.0; PANEL]; 3];
+    for rows in ranges(0..y.len(), HEIGHT) {
+        sample.slice(rows.clone()).gather(x, which, PANEL, cells);
+        crate::simd::widest(
+            #[inline(always)]
+            || {
+                for (row, k) in cells.as_chunks::<PANEL>().0.iter().zip(rows) {
+                    let (y, root) = (y[k], roots[k]);
+                    for (c, u) in row.iter().enumerate() {
+                        lanes[0][c] += u * root;
+                        lanes[1][c] += u * u;
+                        lanes[2][c] += u * y;
+                    }
+                }
+            },
+        );
+    }
+    sums.iter_mut().enumerate().for_each(|(c, sums)| *sums = lanes.map(|lane| lane[c]));
 }
 
 /// Some rows of a problem: ascending, and at least one.
