@@ -11,7 +11,7 @@ use crate::oracle::{Oracle, weighted_mean};
 use crate::problems::{Case, assert_close, compressed, config, normal, random, seeds, with_threads};
 
 #[track_caller]
-fn assert_optimal(drawn: &Drawn, path: &Path) {
+pub fn assert_optimal(drawn: &Drawn, path: &Path) {
     let first = &path.models()[0];
     for model in path.models() {
         let scale = model.lambda().max(1e-4 * first.lambda() * first.alpha().max(0.001)).max(1e-6);
@@ -102,6 +102,25 @@ fn several_responses_reach_a_small_lambda_in_one_leap() {
             &drawn,
             &drawn.net().lambdas([1e5 * mean + 1.0, 1e-2, 1e-4]).fit(&drawn.problem()).unwrap(),
         );
+    }
+}
+
+#[test]
+fn unpenalised_responses_interpolate_wide_data() {
+    for seed in 0..12 {
+        let drawn = Drawn::new(Case::plain(seed, 10 + seed as usize, 41, 0.3), Family::Gaussian, seed);
+        let path = drawn.net().lambdas([0.5, 0.0]).fit(&drawn.problem()).unwrap();
+        assert_optimal(&drawn, &path);
+        assert!(drawn.deviance(&path.models()[1]) < 1e-18);
+    }
+}
+
+#[test]
+fn responses_that_are_fitted_all_but_exactly_are_certified() {
+    for seed in 0..12 {
+        let mut drawn = Drawn::new(Case::plain(seed, 45, 8, 0.3), Family::Gaussian, seed);
+        drawn.y = &drawn.case.x * drawn.y.rows(0, 8) + 1e-6 * &drawn.y;
+        assert_optimal(&drawn, &drawn.net().lambda_min_ratio(1e-9).fit(&drawn.problem()).unwrap());
     }
 }
 

@@ -6,6 +6,7 @@ mod bootstrap;
 mod exactness;
 mod families;
 mod kernels;
+mod large;
 mod likelihood;
 mod oracle;
 mod problems;

@@ -22,7 +22,7 @@ pub enum Error {
     #[error("{what} is {value} in row {row}; remove or fill in that value")]
     NonFinite { what: &'static str, row: usize, value: f64 },
 
-    #[error("the weight of row {row} is {value}; weights must be 0 or more")]
+    #[error("the weight of row {row} is {}; weights must be 0 or more", brief(*value))]
     NegativeWeight { row: usize, value: f64 },
 
     #[error("the sparse matrix is malformed: {0}")]
@@ -36,13 +36,13 @@ pub enum Error {
     #[error("lambda is {0}, but must be finite and 0 or more")]
     Lambda(f64),
 
-    #[error("the penalty factor of column {column} is {value}, but must be finite and 0 or more")]
+    #[error("the penalty factor of column {column} is {}, but must be finite and 0 or more", brief(*value))]
     PenaltyFactor { column: usize, value: f64 },
 
     #[error("no coefficient of column {column} lies between its lower bound {lower} and upper bound {upper}")]
     CrossedBounds { column: usize, lower: f64, upper: f64 },
 
-    #[error("{name} is {value}, but must be {allowed}")]
+    #[error("{name} is {}, but must be {allowed}", brief(*value))]
     Setting { name: &'static str, value: f64, allowed: &'static str },
 
     #[error("{folds} folds were asked for, but there are only {available} {what}; use fewer folds")]
@@ -58,7 +58,7 @@ pub enum Error {
     #[error("{0}")]
     Source(String),
 
-    #[error("y is {value} in row {row}, but must be {allowed}")]
+    #[error("y is {} in row {row}, but must be {allowed}", brief(*value))]
     Response { row: usize, value: f64, allowed: &'static str },
 
     #[error("the response has only one class, so there is nothing to tell apart")]
@@ -118,4 +118,9 @@ impl<'de> Deserialize<'de> for Error {
 
 pub(crate) fn check_length(what: &'static str, expected: usize, actual: usize) -> Result<()> {
     if expected == actual { Ok(()) } else { Err(Error::Length { what, expected, actual }) }
+}
+
+/// A number for a message, with an exponent where it would otherwise run to hundreds of digits.
+fn brief(value: f64) -> String {
+    format!("{value:?}").trim_end_matches(".0").to_owned()
 }

@@ -29,7 +29,8 @@ pub trait Estimator {
 
 fn fit(data: Data, settings: &Settings, backend: &dyn Backend) -> Result<Path> {
     let (models, device) = Engine::run(data, settings, backend, 1, |engine| {
-        let (whole, alpha) = (engine.whole()?, settings.only_alpha()?);
+        let alpha = settings.only_alpha()?;
+        let whole = engine.whole_for(alpha)?;
         let lambdas = whole.grid(alpha)?;
         engine.expect(lambdas.len());
         engine.models(&whole, alpha, settings.gammas[0], &lambdas)

@@ -13,6 +13,7 @@ mod family;
 #[doc(hidden)]
 pub mod linalg;
 mod linear;
+mod memory;
 mod model;
 #[doc(hidden)]
 pub mod pass;

@@ -1,4 +1,4 @@
-//! Dense linear algebra, mostly through faer. All are sequential, since the callers are already spread over threads.
+//! Dense linear algebra, mostly through faer. That runs sequentially, within tasks that the shapes alone decide.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_
 use faer::linalg::matmul::matmul;
 use faer::{Accum, ColMut, MatMut, MatRef, Par};
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use crate::simd::Aligned;
 use crate::tile::{self, Strips};
@@ -85,16 +86,27 @@ pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> DMatrix<f64> {
 /// matrix[:, columns] · right.
 pub fn product_of_columns(matrix: &DMatrix<f64>, columns: &[usize], right: &DMatrix<f64>) -> DMatrix<f64> {
     const PANEL: usize = 128;
-    let (mut out, mut copy) = (DMatrix::zeros(matrix.nrows(), right.ncols()), Vec::new());
-    for (columns, top) in columns.chunks(PANEL).zip((0..).step_by(PANEL)) {
-        let panel = if columns[columns.len() - 1] - columns[0] + 1 == columns.len() {
-            view(matrix).subcols(columns[0], columns.len())
-        } else {
-            copy.clear();
-            columns.iter().for_each(|&j| copy.extend_from_slice(matrix.column(j).as_slice()));
-            MatRef::from_column_major_slice(&copy, matrix.nrows(), columns.len())
-        };
-        add_product(&mut out, panel, view(right).subrows(top, columns.len()));
+    let mut out = DMatrix::zeros(matrix.nrows(), right.ncols());
+    let fill = |(first, mut out): (usize, MatMut<f64>)| {
+        let (rows, mut copy) = (first..first + out.nrows(), Vec::new());
+        for (columns, top) in columns.chunks(PANEL).zip((0..).step_by(PANEL)) {
+            let panel = if columns[columns.len() - 1] - columns[0] + 1 == columns.len() {
+                view(matrix).submatrix(first, columns[0], rows.len(), columns.len())
+            } else {
+                copy.clear();
+                columns.iter().for_each(|&j| copy.extend_from_slice(&column(matrix, j)[rows.clone()]));
+                MatRef::from_column_major_slice(&copy, rows.len(), columns.len())
+            };
+            matmul(out.as_mut(), Accum::Add, panel, view(right).subrows(top, columns.len()), 1.0, Par::Seq);
+        }
+    };
+    let height = matrix.nrows().div_ceil(matrix.nrows().div_ceil(2 * PANEL));
+    match height * columns.len() * right.ncols() < 1 << 19 {
+        true => fill((0, view_mut(&mut out))),
+        false => view_mut(&mut out)
+            .par_row_chunks_mut(height)
+            .enumerate()
+            .for_each(|(at, out)| fill((at * height, out))),
     }
     out
 }
@@ -174,6 +186,10 @@ impl Spectrum {
     pub fn of(matrix: &DMatrix<f64>) -> Result<Self> {
         let size = matrix.nrows();
         let (mut values, mut vectors) = (vec![0.0; size], DMatrix::zeros(size, size));
+        // faer takes at least one row for granted.
+        if size == 0 {
+            return Ok(Self { values, null: vectors.clone(), vectors });
+        }
         let room =
             self_adjoint_evd_scratch::<f64>(size, ComputeEigenvectors::Yes, Par::Seq, Default::default());
         self_adjoint_evd(

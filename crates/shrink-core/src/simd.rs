@@ -8,9 +8,9 @@ pub use pulp::Simd;
 #[macro_export]
 #[doc(hidden)]
 macro_rules! vectorized {
-    (|$simd:ident $(, $name:ident: $type:ty)*| -> $output:ty $body:block) => {{
-        struct Block<'a>(::std::marker::PhantomData<&'a ()>, ($($type,)*));
-        impl<'a> pulp::WithSimd for Block<'a> {
+    ($(<$generic:ident: $bound:path>)? |$simd:ident $(, $name:ident: $type:ty)*| -> $output:ty $body:block) => {{
+        struct Block<'a $(, $generic: $bound)?>(::std::marker::PhantomData<&'a ()>, ($($type,)*));
+        impl<'a $(, $generic: $bound)?> pulp::WithSimd for Block<'a $(, $generic)?> {
             type Output = $output;
             #[inline(always)]
             fn with_simd<S: pulp::Simd>(self, $simd: S) -> $output {
@@ -262,9 +262,11 @@ impl Aligned {
 
 impl From<&[f64]> for Aligned {
     fn from(values: &[f64]) -> Self {
-        let mut aligned = Self::default();
-        aligned.room(values.len()).copy_from_slice(values);
-        aligned
+        let mut cells: Vec<f64> = Vec::with_capacity(values.len() + 8);
+        let skip = cells.as_ptr().align_offset(64).min(8);
+        cells.resize(skip, 0.0);
+        cells.extend_from_slice(values);
+        Self { used: skip..cells.len(), cells }
     }
 }
 

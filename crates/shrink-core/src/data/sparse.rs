@@ -80,6 +80,7 @@ impl<'a> Sparse<'a> {
         values: &[T],
     ) -> Result<Self> {
         let starts = checked_starts(shape, starts, indices, values.len())?;
+        crate::memory::Budget::new(None).reserve("the starts of the columns", 20 * shape.1 as u64)?;
         Ok(Self::owned(transpose(shape.1, &starts, indices, values)))
     }
 

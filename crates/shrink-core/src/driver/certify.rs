@@ -31,6 +31,13 @@ pub(super) struct Target {
     pub allowed: Option<Vec<bool>>,
 }
 
+/// Coefficients that may solve some targets, and an estimate of the least eigenvalue on their supports.
+#[derive(Clone)]
+pub(super) struct Proposal {
+    pub beta: DMatrix<f64>,
+    pub flatness: f64,
+}
+
 /// Solutions on the columns of a [`Space`], with a column for each output of each.
 pub(super) struct Points {
     pub beta: DMatrix<f64>,
@@ -66,7 +73,7 @@ impl<'a> Space<'a> {
     pub fn new(training: &'a Training<'a>, set: &'a WorkingSet) -> Self {
         let (curvature, set) = match &training.gram {
             Some(gram) => (Curvature::Gram(gram), None),
-            None => (Curvature::Columns(&set.columns), Some(set)),
+            None => (set.gram.as_ref().map_or(Curvature::Columns(&set.columns), Curvature::Gram), Some(set)),
         };
         let predictors = || {
             (0..set.map_or(training.linear.len(), |set| set.predictors.len())).map(|at| predictor(set, at))
@@ -80,6 +87,11 @@ impl<'a> Space<'a> {
             unit: predictors().map(|j| training.unit[j]).collect(),
             least_unit: predictors().map(|j| training.unit[j]).fold(f64::INFINITY, f64::min),
         }
+    }
+
+    /// An estimate of the least eigenvalue of the Gram matrix.
+    pub fn flatness(&self) -> f64 {
+        *self.training.flatness.get_or_init(|| least_eigenvalue(self.curvature, self.terms.len()))
     }
 
     /// Marks the unpenalised coefficients.
@@ -134,7 +146,7 @@ impl<'a> Space<'a> {
         &self,
         solver: &mut Solver,
         targets: &[Target],
-        proposed: Option<DMatrix<f64>>,
+        proposed: Option<Proposal>,
     ) -> Result<Points> {
         let (engine, size) = (self.training.engine, self.terms.len());
         let tolerance = engine.settings.tolerance;
@@ -144,9 +156,7 @@ impl<'a> Space<'a> {
 
         let mut aims = Vec::with_capacity(targets.len());
         let (beta, mut flatness) = match proposed {
-            Some(beta) => {
-                (beta, *self.training.flatness.get_or_init(|| least_eigenvalue(self.curvature, size)))
-            }
+            Some(Proposal { beta, flatness }) => (beta, flatness),
             None => {
                 let (mut beta, mut pivot) = (Vec::with_capacity(size * targets.len()), 1f64);
                 for target in targets {

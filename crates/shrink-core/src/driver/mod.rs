@@ -6,7 +6,6 @@
 mod batch;
 mod certify;
 mod likelihood;
-mod memory;
 mod passes;
 mod resample;
 mod ridge;
@@ -28,8 +27,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use rayon::prelude::*;
 
 pub use self::batch::{Batch, Freedom};
-use self::memory::Budget;
-pub use self::memory::default_memory_budget;
 pub use self::passes::Scored;
 pub use self::ridge::Kernel;
 pub(crate) use self::route::no_rows;
@@ -41,6 +38,8 @@ pub use self::training::Training;
 use crate::backend::{self, Design, Frame, Sketch, Work};
 pub use crate::data::source::Data;
 use crate::family::Loss;
+use crate::memory::Budget;
+pub use crate::memory::default_memory_budget;
 use crate::pass::Pick;
 pub use crate::settings::Settings;
 use crate::{Backend, Device, Error, Family, Model, Moments, PerColumn, Precision, Problem, Result};
@@ -112,6 +111,7 @@ impl Engine<'_> {
         settings.check(predictors)?;
         let (loss, outputs) = loss_of(problem, settings)?;
         let budget = Budget::new(settings.memory_budget);
+        Budget::new(None).reserve("the scales of the predictors", 128 * predictors as u64)?;
         let uses_moments = problem.is_none_or(|problem| prefers_moments(problem, settings, outputs, budget));
         let work = Work {
             rows: rows.unwrap_or(0),
@@ -176,12 +176,8 @@ impl Engine<'_> {
     /// The moments of each group of rows, from one pass. Groups must ascend, and none may be empty.
     pub fn moments(&self, groups: &[&[usize]]) -> Result<Vec<Moments>> {
         let (problem, design) = self.rows()?;
-        Moments::of_groups(
-            design,
-            self.precision,
-            &groups.iter().map(|&rows| (problem, rows)).collect::<Vec<_>>(),
-            None,
-        )
+        let groups: Vec<_> = groups.iter().map(|&rows| (problem, rows)).collect();
+        self.on_pool(|| Moments::of_groups(design, self.precision, &groups, None))
     }
 
     /// The training set of all the data.
@@ -212,7 +208,7 @@ impl Engine<'_> {
         dual.par_iter()
             .with_max_len(1)
             .try_for_each(|&(index, job)| ridge::walk(job, &|batch| visit(index, batch)))?;
-        walker::walk(self, &primal, &visit)
+        self.on_pool(|| walker::walk(self, &primal, &visit))
     }
 
     /// Solves one path, and gives its models in the data's units.
@@ -252,6 +248,12 @@ impl Engine<'_> {
             return Ok(());
         }
         self.settings.report(self.done.fetch_add(models, Relaxed) + models, self.total.load(Relaxed))
+    }
+
+    /// Outside the pool, each parallel step puts the caller to sleep, which takes longer than a small step does.
+    fn on_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        let is_large = self.rows().is_ok_and(|(problem, _)| problem.x().stored() >= 1 << 15);
+        if is_large { rayon::scope(|_| work()) } else { work() }
     }
 
     fn predictors(&self) -> usize {

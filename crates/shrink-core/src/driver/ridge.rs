@@ -52,7 +52,7 @@ impl Kernel {
         let n = training.count;
         training.engine.reserve("the products of the rows", 32 * (n as u64).pow(2))?;
         let sum_part = |part: &[usize]| {
-            let mut sum = DMatrix::zeros(n, n);
+            let mut sum = linalg::zeros(n, n);
             for panel in part.chunks(192) {
                 let mut columns = training.dense_columns(panel)?;
                 for (mut column, &j) in columns.column_iter_mut().zip(panel) {
@@ -62,18 +62,19 @@ impl Kernel {
             }
             Ok(sum)
         };
-        let parts = ((1 << 22) / (n * n)).clamp(2, 16);
+        let parts = ((1 << 21) / (n * n)).clamp(2, 16).next_power_of_two();
         let sums: Vec<_> = penalised
             .par_chunks(penalised.len().div_ceil(parts).max(1))
             .map(sum_part)
             .collect::<Result<_>>()?;
-        let mut matrix = sums.into_iter().fold(DMatrix::zeros(n, n), |total, sum| total + sum);
+        let mut matrix =
+            sums.into_iter().reduce(|total, sum| total + sum).unwrap_or_else(|| DMatrix::zeros(n, n));
         matrix.fill_upper_triangle_with_lower_triangle();
 
         let unpenalised = training.dense_columns(unpenalised)?;
         let spectrum = Spectrum::of(&linalg::product(view(&unpenalised).transpose(), view(&unpenalised)))?;
         let kernel = Self { matrix: DMatrix::zeros(0, 0), unpenalised, spectrum };
-        for _ in 0..2 {
+        for _ in 0..if kernel.unpenalised.is_empty() { 0 } else { 2 } {
             kernel.regress_out(&mut matrix);
             matrix.transpose_mut();
         }
@@ -89,6 +90,46 @@ impl Kernel {
     }
 }
 
+/// The means to solve (K + l2 · I) a = r at each λ of a job.
+enum Inverse {
+    /// A Cholesky factor for each of a few λ, and the trace of K.
+    Factors(Vec<DMatrix<f64>>, f64),
+    Spectrum(Spectrum),
+}
+
+impl Inverse {
+    fn of(kernel: &DMatrix<f64>, Job { training, lambdas, .. }: Job) -> Result<Self> {
+        let trace = kernel.trace();
+        let factor = |&lambda: &f64| match training.strength(0.0, lambda).l2 {
+            l2 if l2 > 1e-9 * trace && lambdas.len() <= 2 => linalg::cholesky(kernel.clone(), l2),
+            _ => None,
+        };
+        Ok(match lambdas.iter().map(factor).collect() {
+            Some(factors) => Self::Factors(factors, trace),
+            None => Self::Spectrum(Spectrum::of(kernel)?),
+        })
+    }
+
+    fn solve(&self, shifts: &[f64], mut right: DMatrix<f64>) -> DMatrix<f64> {
+        match self {
+            Self::Spectrum(spectrum) => spectrum.solve(shifts, &right),
+            Self::Factors(factors, _) => {
+                let each = factors.iter().zip(right.as_mut_slice().chunks_mut(factors[0].nrows()));
+                each.for_each(|(factor, right)| linalg::cholesky_solve(factor, right));
+                right
+            }
+        }
+    }
+
+    /// The condition number at this l2, or a bound on it.
+    fn condition(&self, l2: f64) -> f64 {
+        match self {
+            Self::Factors(_, trace) => trace / l2,
+            Self::Spectrum(spectrum) => spectrum.condition(l2),
+        }
+    }
+}
+
 /// Solves β_j = z_jᵀa / ridge_j with (K + l2 · I) a = P y, and repeats on what is left until it is certified.
 pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Result<()> {
     if !job.training.engine.is_least_squares() {
@@ -99,7 +140,7 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
     let present = (0..p).filter(|&j| !terms[j].is_absent());
     let (penalised, unpenalised): (Vec<usize>, Vec<usize>) = present.partition(|&j| terms[j].ridge > 0.0);
     let kernel = Kernel::new(training, &penalised, &unpenalised)?;
-    let spectrum = Spectrum::of(&kernel.matrix)?;
+    let inverse = Inverse::of(&kernel.matrix, job)?;
     let (sample, root, response) =
         (training.sample()?, training.weight.sqrt(), training.dense_columns(&[p])?);
     let (tolerance, design) = (training.engine.settings.tolerance, training.engine.rows()?.1);
@@ -118,7 +159,7 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
                 .zip(dual.column_iter())
                 .zip(&shifts)
                 .for_each(|((mut left, a), l2)| left.axpy(-l2, &a, 1.0));
-            let step = spectrum.solve(&shifts, &left);
+            let step = inverse.solve(&shifts, left);
             dual += &step;
             for (mut beta, change) in
                 beta.column_iter_mut().zip(training.correlate(sample, &step)?.column_iter())
@@ -150,7 +191,7 @@ pub(super) fn walk(job: Job, visit: &(dyn Fn(Batch) -> Result<()> + Sync)) -> Re
             };
             kkt = lambdas.iter().enumerate().map(violation).collect();
             let rough = attempt == 0
-                && spectrum.condition(shifts[shifts.len() - 1]) * f64::EPSILON > tolerance / 100.0;
+                && inverse.condition(shifts[shifts.len() - 1]) * f64::EPSILON > tolerance / 100.0;
             if !rough && kkt.iter().all(|&kkt| kkt <= tolerance) {
                 break;
             }

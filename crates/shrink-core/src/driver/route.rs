@@ -1,9 +1,10 @@
 //! Which loss a job has, what it refuses, and whether it goes through the whole Gram matrix.
 
-use super::memory::Budget;
-use super::{Data, Settings};
+use super::{Data, Engine, RowList, Settings, Training};
 use crate::family::Loss;
-use crate::{Error, Family, PerColumn, Problem, Result};
+use crate::memory::Budget;
+use crate::simd::largest;
+use crate::{Error, Family, PerColumn, Precision, Problem, Result};
 
 /// The refusal of something that streams, clusters and moments cannot do.
 pub fn needs_memory(what: &str) -> Error {
@@ -81,4 +82,29 @@ pub(super) fn prefers_moments(
         _ => ((p <= 32 || p * p <= stored / 8) && p * outputs as u64 <= 4096, (p + 1) * outputs as u64),
     };
     (pays || unpenalised) && budget.fits(side.saturating_mul(side).saturating_mul(40))
+}
+
+impl Engine<'_> {
+    /// The training set of all the data, for one path. That does without the Gram matrix if it leaves most of many
+    /// predictors out, which one pass tells.
+    pub(crate) fn whole_for(&self, alpha: f64) -> Result<Training<'_>> {
+        let (settings, p) = (self.settings, self.predictors());
+        let stops_early = match &settings.lambdas {
+            Some(lambdas) => lambdas.iter().all(|&lambda| lambda > 0.01 * largest(lambdas)),
+            None => settings.lambda_min_ratio.is_some_and(|ratio| ratio > 0.01),
+        };
+        let is_plain =
+            self.is_least_squares() && settings.adaptive.is_none() && self.precision == Precision::F64;
+        if let Data::Rows(problem) = self.data
+            && (self.uses_moments && is_plain && stops_early)
+            && (alpha > 0.0 && p >= 512 && problem.x().dense().is_some())
+        {
+            let light = self.training(RowList::known(problem.rows()), None)?;
+            let l1 = light.grid(alpha)?.last().map_or(0.0, |&lambda| light.strength(alpha, lambda).l1);
+            if 4 * (0..p).filter(|&j| light.linear[j].abs() >= 0.8 * l1 * light.term(j).lasso).count() < p {
+                return Ok(light);
+            }
+        }
+        self.whole()
+    }
 }

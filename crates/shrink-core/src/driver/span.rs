@@ -20,7 +20,7 @@ impl<'a> Span<'a> {
     pub fn of(residuals: &'a DMatrix<f64>, allows: &[f64], grouped: bool) -> Self {
         let ((n, count), outputs) = (residuals.shape(), residuals.ncols() / allows.len());
         let (mut left, mut vectors, mut factors) = (residuals.as_slice().to_vec(), Vec::new(), Vec::new());
-        for rank in 0..=count * 2 / 3 {
+        for rank in 0..=(count * 2 / 3).max(count.min(8)) {
             let lengths: Vec<f64> = left.chunks(n).map(|rest| inner(rest, rest).sqrt()).collect();
             let size =
                 |lengths: &[f64]| if grouped { length(lengths.iter().copied()) } else { largest(lengths) };

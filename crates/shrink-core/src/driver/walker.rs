@@ -1,9 +1,9 @@
 //! Walks down a path a batch of λ at a time: solve, certify, check the other columns, hand over.
 
-use nalgebra::DMatrix;
 use rayon::prelude::*;
 
-use super::certify::{Points, Space, Target};
+use super::certify::{Points, Proposal, Space, Target};
+use super::likelihood::Effort;
 use super::screen::{self, Check, outward};
 use super::working_set::WorkingSet;
 use super::{Batch, Engine, Job, Solutions, Training, Visit, likelihood};
@@ -17,14 +17,13 @@ use crate::solve::solver::{Solver, noise};
 const GRAM_BATCH: usize = 64;
 
 /// The λ in a batch with a working set. A pass over X checks this many for little more than the price of one.
-const WIDE_BATCH: usize = 16;
+const WIDE_BATCH: usize = crate::solve::lanes::WIDTH;
 
 /// Solves numbered jobs. Those that gain from sharing a pass over X, or a dispatch to a device, move in step.
 pub(super) fn walk(engine: &Engine, jobs: &[(usize, Job)], visit: &Visit) -> Result<()> {
-    let p = engine.predictors();
-    let leading =
-        engine.uses_moments && engine.is_least_squares() && engine.backend.descends_first(jobs.len(), p);
-    let in_step = match engine.uses_moments {
+    let (p, has_gram) = (engine.predictors(), jobs.iter().all(|(_, job)| job.training.gram.is_some()));
+    let leading = has_gram && engine.is_least_squares() && engine.backend.descends_first(jobs.len(), p);
+    let in_step = match has_gram {
         true if leading => ((1 << 26) / (p * GRAM_BATCH)).max(1),
         false if engine.rows()?.0.x().dense().is_some() => 16,
         _ => 1,
@@ -68,11 +67,7 @@ fn walk_in_step(engine: &Engine, jobs: &[(usize, Job)], leading: bool, visit: &V
 }
 
 /// Has the backend descend along the next batch of every path at once.
-fn descend(
-    engine: &Engine,
-    walkers: &[Walker],
-    targets: &[Vec<Target>],
-) -> Result<Vec<Option<DMatrix<f64>>>> {
+fn descend(engine: &Engine, walkers: &[Walker], targets: &[Vec<Target>]) -> Result<Vec<Option<Proposal>>> {
     let spaces: Vec<Space> =
         walkers.par_iter().map(|walker| Space::new(walker.job.training, &walker.set)).collect();
     let strengths: Vec<Vec<Strength>> =
@@ -98,7 +93,11 @@ fn descend(
             }
         }
     });
-    Ok(proposals.into_iter().map(Some).collect())
+    Ok(proposals
+        .into_par_iter()
+        .zip(&spaces)
+        .map(|(beta, space)| Some(Proposal { beta, flatness: space.flatness() }))
+        .collect())
 }
 
 struct Walker<'a> {
@@ -113,6 +112,7 @@ struct Walker<'a> {
     intercepts: Vec<f64>,
     /// The passes in a row that certified nothing.
     setbacks: u32,
+    effort: Effort,
     /// The walkers that share the memory budget.
     sharing: usize,
 }
@@ -125,7 +125,18 @@ impl<'a> Walker<'a> {
         let (last, outputs) = (solver.beta.clone(), training.engine.outputs);
         let intercepts =
             training.start.iter().flat_map(|start| &start.intercepts).copied().take(outputs).collect();
-        let mut walker = Self { index, job, set, solver, next: 0, last, intercepts, setbacks: 0, sharing };
+        let mut walker = Self {
+            index,
+            job,
+            set,
+            solver,
+            next: 0,
+            last,
+            intercepts,
+            setbacks: 0,
+            effort: Effort::default(),
+            sharing,
+        };
         if training.gram.is_none() {
             let entry = |(j, &gradient): (usize, &f64)| match training.term(j) {
                 term if term.is_absent() => 0.0,
@@ -162,7 +173,9 @@ impl<'a> Walker<'a> {
         }
         let most = ((1 << 21) / (training.count * training.engine.outputs)).clamp(2, WIDE_BATCH);
         let top = rest.first().map_or(0.0, |lambda| lambda.min(training.lambda_max(self.job.alpha)));
-        &rest[..rest.iter().take(most).take_while(|&&lambda| lambda >= top / 2.0).count()]
+        let count = rest.iter().take(most).take_while(|&&lambda| lambda >= top / 2.05).count();
+        // The last batches are the dearest, so this one is the one that is not full.
+        &rest[..if count == 0 { 0 } else { (rest.len() - 1) % count + 1 }]
     }
 
     fn targets(&self) -> Vec<Target> {
@@ -179,12 +192,15 @@ impl<'a> Walker<'a> {
         self.upcoming().iter().map(target).collect()
     }
 
-    fn solve(&mut self, targets: &[Target], proposed: Option<DMatrix<f64>>) -> Result<Points> {
+    fn solve(&mut self, targets: &[Target], proposed: Option<Proposal>) -> Result<Points> {
         let space = Space::new(self.job.training, &self.set);
-        match self.job.training.engine.is_least_squares() {
-            true => space.solve(&mut self.solver, targets, proposed),
-            false => likelihood::solve(&space, targets, (&self.last, &self.intercepts)),
+        let start = (&self.last[..], &self.intercepts[..]);
+        self.effort.plan(&space, targets, &self.last, self.next == 0 && self.setbacks == 0);
+        if !self.job.training.engine.is_least_squares() {
+            return likelihood::solve(&space, targets, start, &mut self.effort);
         }
+        let proposed = proposed.or(likelihood::propose(&space, targets, start, &mut self.effort)?);
+        space.solve(&mut self.solver, targets, proposed)
     }
 
     /// Passes on the points up to the first that a column outside the working set spoils.
@@ -217,12 +233,9 @@ impl<'a> Walker<'a> {
         let (training, count) = (self.job.training, kkt.len());
         let space = Space::new(training, &self.set);
         if !training.engine.is_least_squares() {
-            let outputs = training.engine.outputs;
-            let slopes = Solutions::new(&points.beta.columns(0, count * outputs).into_owned(), |at| {
-                space.predictor(at)
-            });
-            let solutions =
-                Solutions { intercepts: points.intercepts[..count * outputs].to_vec(), outputs, ..slopes };
+            let (outputs, all) = (training.engine.outputs, count * training.engine.outputs);
+            let slopes = Solutions::new(&points.beta.columns(0, all).into_owned(), |at| space.predictor(at));
+            let solutions = Solutions { intercepts: points.intercepts[..all].to_vec(), outputs, ..slopes };
             let (kkt, unexplained) = (kkt.to_vec(), points.unexplained[..count].to_vec());
             return Ok(vec![Batch { first: self.next, gamma: 0, solutions, kkt, unexplained }]);
         }
@@ -276,7 +289,9 @@ impl<'a> Walker<'a> {
         let mut candidates: Vec<usize> =
             (0..entries.len()).filter(|&j| entries[j] > near && !wanted[j]).collect();
         let certain = candidates.iter().filter(|&&j| entries[j] == f32::INFINITY).count();
-        let room = certain + if self.set.columns.sparse { 2000.max(4 * kept) } else { 256.max(2 * kept) };
+        // Copying a long column costs more than a further pass over it.
+        let least = if training.count < 2000 { 256 } else { (entries.len() / 16).clamp(64, 256) };
+        let room = certain + if self.set.columns.sparse { 2000.max(4 * kept) } else { least.max(2 * kept) };
         if candidates.len() > room {
             candidates.select_nth_unstable_by(room, |&a, &b| entries[b].total_cmp(&entries[a]));
         }

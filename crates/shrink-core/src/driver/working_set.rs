@@ -5,18 +5,23 @@ use rayon::prelude::*;
 
 use super::Training;
 use crate::Result;
-use crate::backend::{ColumnReader, Columns};
+use crate::backend::{ColumnReader, Columns, Curvature};
 use crate::data::matrix::Storage;
 use crate::linalg::column;
 use crate::solve::columns::Column;
 use crate::solve::solver::retain_marked;
 
-/// Standardized copies of some columns, on the training rows alone. Empty where there is a Gram matrix.
+/// The cells that one task copies.
+const RUN: usize = 1 << 14;
+
+/// Standardized copies of some columns, on the training rows alone. Empty where the training set has a Gram matrix.
 #[derive(Debug, Default)]
 pub(super) struct WorkingSet {
     /// The predictor behind each column.
     pub predictors: Vec<usize>,
     pub columns: Columns,
+    /// The columns' products, where they are few beside the rows and the loss is one response's squares.
+    pub gram: Option<DMatrix<f64>>,
     response: Vec<f64>,
 }
 
@@ -35,6 +40,7 @@ impl WorkingSet {
         Ok(Self {
             predictors: Vec::new(),
             columns,
+            gram: None,
             response: training.dense_columns(&[x.columns()])?.data.into(),
         })
     }
@@ -62,31 +68,55 @@ impl WorkingSet {
             let dense =
                 if dense.is_empty() { DMatrix::zeros(1, 0) } else { training.dense_columns(&dense)? };
             let mut dense = dense.as_slice().chunks(dense.nrows());
+            let (mut positions, mut values) = (Vec::new(), Vec::new());
             let copy_one = |&j: &usize| {
                 if let Some(values) = (!reader.is_sparse(j)).then(|| dense.next()).flatten() {
                     return Column { positions: None, values: values.into(), centre: 0.0 };
                 }
                 let inverse = if training.norm[j] > 0.0 { training.norm[j].recip() } else { 0.0 };
                 let scale = inverse / training.weight.sqrt();
-                let (mut positions, mut values) = (Vec::new(), Vec::new());
+                positions.clear();
+                values.clear();
                 reader.visit(j, |k, value| {
                     positions.push(k as u32);
                     values.push(value * scale);
                 });
                 let centre = training.centre[j] * inverse;
-                Column { positions: Some(positions.into()), values: values[..].into(), centre }
+                Column { positions: Some(positions[..].into()), values: values[..].into(), centre }
             };
             Ok(new.iter().map(copy_one).collect())
         };
-        let copies: Result<Vec<_>> = new.par_chunks(16).with_min_len(4).map(copy).collect();
+        let copies: Result<Vec<_>> =
+            new.par_chunks((RUN / sample.rows.len()).clamp(8, 64)).map(copy).collect();
         self.columns.columns.extend(copies?.into_iter().flatten());
         self.predictors.extend(new);
+        let is_tall = !self.columns.sparse && sample.rows.len() >= (4 * self.predictors.len()).max(2000);
+        self.gram = (is_tall && training.engine.is_least_squares()).then(|| self.grown_gram());
         Ok(())
+    }
+
+    fn grown_gram(&self) -> DMatrix<f64> {
+        let (all, mut gram): (Vec<usize>, _) =
+            ((0..self.predictors.len()).collect(), self.gram.clone().unwrap_or_default());
+        let known = gram.nrows();
+        gram.resize_mut(all.len(), all.len(), 0.0);
+        for new in all[known..].chunks(48) {
+            let mut products: Vec<Vec<f64>> = new.iter().map(|&j| vec![0.0; j]).collect();
+            Curvature::Columns(&self.columns).block((&all[..new[new.len() - 1]], new), &mut products);
+            for (&j, products) in new.iter().zip(products) {
+                for (i, product) in products.into_iter().chain([1.0]).enumerate() {
+                    (gram[(i, j)], gram[(j, i)]) = (product, product);
+                }
+            }
+        }
+        gram
     }
 
     pub fn retain(&mut self, keep: &[bool]) {
         retain_marked(&mut self.predictors, keep);
         retain_marked(&mut self.columns.columns, keep);
+        let kept: Vec<usize> = (0..keep.len()).filter(|&at| keep[at]).collect();
+        self.gram = self.gram.take().map(|gram| Curvature::Gram(&gram).square(&kept));
     }
 
     /// The gradients Zᵀr and the residuals r = y − Zβ, for each column of `beta`.

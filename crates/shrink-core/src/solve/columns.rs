@@ -1,6 +1,9 @@
 //! The standardized columns of a working set, for problems whose Gram matrix would cost more than it saves.
 
+use std::ops::Range;
+
 use super::curvature::Factored;
+use crate::linalg::{accumulate, ranges};
 use crate::simd::{Aligned, Simd, add_each, add_scaled, dot, dot_block, inner};
 use crate::vectorized;
 
@@ -146,6 +149,11 @@ impl Columns {
     }
 }
 
+/// Runs of rows, over which so many vectors stay in the cache while the columns pass by.
+fn runs(height: usize, vectors: usize) -> impl Iterator<Item = Range<usize>> {
+    ranges(0..height, if vectors > 1 && height > 1024 { 512 } else { height.max(1) })
+}
+
 /// out += Σ factors[i] · column(i).values.
 #[inline(always)]
 pub(super) fn add_columns<'a, S: Simd>(
@@ -172,7 +180,23 @@ pub(super) fn dot_columns<'a, S: Simd>(
     (vectors, vector): (usize, impl Fn(usize) -> &'a [f64]),
 ) -> Vec<Vec<f64>> {
     if !sparse {
-        return dot_block(simd, (count, |i| &column(i).values), (vectors, vector));
+        let height = if count == 0 { 0 } else { column(0).values.len() };
+        let mut sums: Vec<Vec<f64>> = Vec::new();
+        for rows in runs(height, vectors) {
+            let products = dot_block(
+                simd,
+                (count, |i| &column(i).values[rows.clone()]),
+                (vectors, |c| &vector(c)[rows.clone()]),
+            );
+            match sums.is_empty() {
+                true => sums = products,
+                false => {
+                    sums.iter_mut().zip(products).for_each(|(sums, products)| accumulate(sums, &products))
+                }
+            }
+        }
+        sums.resize(vectors, Vec::new());
+        return sums;
     }
     let mut out = vec![vec![0.0; count]; vectors];
     for (c, out) in out.iter_mut().enumerate() {
@@ -197,18 +221,21 @@ impl Factored for Columns {
         let set = self;
         vectorized!(|simd, set: &'a Columns, which: &'a [usize], values: &'a [&'a [f64]]| -> Vec<Residual> {
             let mut sums: Vec<Residual> = values.iter().map(|_| Residual::zero(set)).collect();
-            // A few columns at a time, which stay in the cache from one sum to the next.
-            let step = if set.sparse || values.len() == 1 { which.len().max(1) } else { 4 };
-            for (few, top) in which.chunks(step).zip((0..).step_by(step)) {
+            let column = |i: usize| &set.columns[which[i]];
+            if set.sparse {
                 for (sum, values) in sums.iter_mut().zip(values) {
-                    let (column, factors) = (|i: usize| &set.columns[few[i]], &values[top..top + few.len()]);
-                    add_columns(simd, set.sparse, column, factors, &mut sum.values);
-                    if set.sparse {
-                        sum.centre += factors
-                            .iter()
-                            .enumerate()
-                            .map(|(i, factor)| factor * column(i).centre)
-                            .sum::<f64>();
+                    for (&j, &value) in which.iter().zip(*values).filter(|(_, value)| **value != 0.0) {
+                        set.add(simd, j, value, sum);
+                    }
+                }
+                return sums;
+            }
+            // A few columns at a time, which stay in the cache from one sum to the next.
+            for rows in runs(set.height(), values.len()) {
+                for few in ranges(0..which.len(), 8) {
+                    for (sum, values) in sums.iter_mut().zip(values) {
+                        let run = |i: usize| &column(few.start + i).values[rows.clone()];
+                        add_each(simd, run, &values[few.clone()], &mut sum.values[rows.clone()]);
                     }
                 }
             }

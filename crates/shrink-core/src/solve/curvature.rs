@@ -62,9 +62,22 @@ impl dyn Factored + '_ {
     }
 }
 
-/// Runs `part` on ranges of 0..length, as many as so many multiplications are worth.
+/// The threads that so many multiplications are worth.
+fn parts(work: usize) -> usize {
+    1 << (work >> 18).clamp(1, 8).ilog2()
+}
+
+/// Runs `fill` on pieces of `out`, each with the place where it starts.
+fn fill_in_parts(out: &mut [f64], work: usize, fill: impl Fn(usize, &mut [f64]) + Sync) {
+    match out.len().div_ceil(parts(work).min(2 + out.len() / 1024)).next_multiple_of(8) {
+        length if length >= out.len() => fill(0, out),
+        length => out.par_chunks_mut(length).enumerate().for_each(|(part, out)| fill(part * length, out)),
+    }
+}
+
+/// Runs `part` on ranges of 0..length.
 fn in_parts<T: Send>(length: usize, work: usize, part: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
-    match (1 << (work >> 18).clamp(1, 8).ilog2()).min(length) {
+    match parts(work).min(length) {
         0 | 1 => vec![part(0..length)],
         parts => {
             ranges(0..length, length.div_ceil(parts)).collect::<Vec<_>>().into_par_iter().map(&part).collect()
@@ -114,23 +127,33 @@ impl<'a> Curvature<'a> {
         };
         dense.clear();
         dense.resize(gram.nrows(), 0.0);
-        vectorized!(|simd,
-                     gram: &'a DMatrix<f64>,
-                     rows: &'a [usize],
-                     columns: &'a [usize],
-                     values: &'a [f64],
-                     out: &'a mut [f64],
-                     dense: &'a mut [f64]|
-         -> () {
-            // G is symmetric, so read whichever set of its columns is smaller.
-            if rows.len() < columns.len() {
-                columns.iter().zip(values).for_each(|(&j, &value)| dense[j] = value);
-                dot_each(simd, |i| column(gram, rows[i]), dense, out);
-            } else {
-                add_each(simd, |i| column(gram, columns[i]), values, dense);
-                out.iter_mut().zip(rows).for_each(|(out, &i)| *out = dense[i]);
-            }
-        })
+        // G is symmetric, so read whichever set of its columns is smaller.
+        let work = gram.nrows() * rows.len().min(columns.len());
+        if rows.len() < columns.len() {
+            columns.iter().zip(values).for_each(|(&j, &value)| dense[j] = value);
+            let dense = &dense[..];
+            return fill_in_parts(out, work, |first, out| {
+                let rows = &rows[first..];
+                vectorized!(|simd,
+                             gram: &'a DMatrix<f64>,
+                             rows: &'a [usize],
+                             dense: &'a [f64],
+                             out: &'a mut [f64]|
+                 -> () { dot_each(simd, |i| column(gram, rows[i]), dense, out) })
+            });
+        }
+        fill_in_parts(dense, work, |first, out| {
+            vectorized!(|simd,
+                         gram: &'a DMatrix<f64>,
+                         columns: &'a [usize],
+                         values: &'a [f64],
+                         first: usize,
+                         out: &'a mut [f64]|
+             -> () {
+                add_each(simd, |i| &column(gram, columns[i])[first..], values, out)
+            })
+        });
+        out.iter_mut().zip(rows).for_each(|(out, &i)| *out = dense[i]);
     }
 
     /// G[rows, columns] · values, for several columns of values.

@@ -1,5 +1,7 @@
 //! A Cholesky factor that gains and loses columns as the support changes.
 
+use rayon::prelude::*;
+
 use crate::backend::Curvature;
 use crate::simd::{Aligned, Simd, add_scaled, dot, dots};
 use crate::vectorized;
@@ -12,7 +14,10 @@ const WEAK: f64 = 1e-4;
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 /// Columns appended together, so that the factor is read once for all of them.
-const BLOCK: usize = 16;
+const BLOCK: usize = 32;
+
+/// With so many members, a few new rows are worth a thread.
+const LARGE: usize = 320;
 
 /// L with LLᵀ = G[members, members] + diag(shifts).
 #[derive(Debug, Default)]
@@ -90,16 +95,12 @@ impl Factor {
         let (rows, new) = self.rows[..members.len()].split_at_mut(old);
         new.iter_mut().zip(old + 1..).for_each(|(row, length)| row.resize(length, 0.0));
         curvature.block((members, entrants.columns), new);
-        for new in new.chunks_mut(2 * S::F64_LANES) {
-            match new.len().div_ceil(S::F64_LANES) {
-                _ if new.len() == 1 || old < 16 => {
-                    for row in new {
-                        forward(simd, rows, &self.inverse, (0, 0), row);
-                    }
-                }
-                1 => forward_many::<S, 1>(simd, rows, &self.inverse, new, &mut self.lanes),
-                _ => forward_many::<S, 2>(simd, rows, &self.inverse, new, &mut self.lanes),
-            }
+        let (rows, inverse, few) = (&*rows, &self.inverse[..], 2 * S::F64_LANES);
+        if old < LARGE || new.len() <= few / 2 {
+            new.chunks_mut(few).for_each(|new| forward_few(rows, inverse, new, &mut self.lanes));
+        } else {
+            let few = if new.len() <= few { few / 2 } else { few };
+            new.par_chunks_mut(few).for_each(|new| forward_few(rows, inverse, new, &mut Aligned::default()));
         }
         let mut next = old;
         while next < members.len() {
@@ -171,6 +172,42 @@ impl Factor {
         }
     }
 
+    /// out = Lᵀo, where o has `values` at these `places` and is 0 elsewhere.
+    pub fn lift(&self, places: &[usize], values: &[f64], out: &mut Vec<f64>) {
+        out.clear();
+        out.resize(self.inverse.len(), 0.0);
+        let rows = &self.rows[..];
+        vectorized!(|simd,
+                     rows: &'a [Vec<f64>],
+                     places: &'a [usize],
+                     values: &'a [f64],
+                     out: &'a mut [f64]|
+         -> () {
+            for (&at, &value) in places.iter().zip(values) {
+                add_scaled(simd, &mut out[..=at], [value], [&rows[at]]);
+            }
+        })
+    }
+
+    /// out = L · values.
+    pub fn multiply(&self, values: &[f64], out: &mut Vec<f64>) {
+        out.clear();
+        let (rows, used) = (
+            &self.rows[..values.len()],
+            values.iter().rposition(|&value| value != 0.0).map_or(0, |at| at + 1),
+        );
+        vectorized!(|simd,
+                     rows: &'a [Vec<f64>],
+                     used: usize,
+                     values: &'a [f64],
+                     out: &'a mut Vec<f64>|
+         -> () {
+            for row in rows {
+                out.push(dot(simd, &row[..used.min(row.len())], values));
+            }
+        })
+    }
+
     /// Replaces `values` with (LLᵀ)⁻¹ · values. Leading zeros cost nothing on the way down.
     pub fn solve(&self, values: &mut [f64]) {
         let (rows, inverse) = (&self.rows[..self.inverse.len()], &self.inverse[..]);
@@ -225,6 +262,26 @@ fn forward<S: Simd>(
             values[top + i] = sums[i];
         }
     }
+}
+
+/// Solves L · y = values for as many vectors as two registers have lanes, or fewer.
+fn forward_few(rows: &[Vec<f64>], inverse: &[f64], vectors: &mut [Vec<f64>], room: &mut Aligned) {
+    vectorized!(|simd,
+                 rows: &'a [Vec<f64>],
+                 inverse: &'a [f64],
+                 vectors: &'a mut [Vec<f64>],
+                 room: &'a mut Aligned|
+     -> () {
+        match vectors.len().div_ceil(S::F64_LANES) {
+            _ if vectors.len() == 1 || rows.len() < 16 => {
+                for vector in vectors {
+                    forward(simd, rows, inverse, (0, 0), vector);
+                }
+            }
+            1 => forward_many::<S, 1>(simd, rows, inverse, vectors, room),
+            _ => forward_many::<S, 2>(simd, rows, inverse, vectors, room),
+        }
+    })
 }
 
 /// Solves L · y = values for several vectors, which lie side by side in the lanes of V registers.

@@ -7,8 +7,8 @@
 pub(crate) mod blocks;
 pub(crate) mod columns;
 pub(crate) mod curvature;
-mod dual;
 mod factor;
+pub(crate) mod lanes;
 pub(crate) mod newton;
 pub(crate) mod penalty;
 pub(crate) mod solver;

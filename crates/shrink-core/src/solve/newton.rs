@@ -1,11 +1,9 @@
 //! The linear system on the free coefficients: (G_FF + l2 · diag(ridge)) · step = residual.
 //!
 //! A current Cholesky factor solves it outright. Once l2 has moved on, the old factor preconditions conjugate
-//! gradients until a new one would be cheaper. A support too large for a factor gets conjugate gradients alone, or
-//! with the n × n factor of its rows.
+//! gradients until a new one would be cheaper. A support too large for a factor gets conjugate gradients alone.
 
-use super::curvature::Workspace;
-use super::dual::Dual;
+use super::curvature::{Form, Workspace};
 use super::factor::{Entrants, Factor};
 use super::penalty::Term;
 use crate::backend::Curvature;
@@ -52,9 +50,8 @@ pub(crate) struct Newton {
     /// In the order of the factor.
     free: Vec<usize>,
     factor: Factor,
-    /// Whether the factor has been given up, and what may precondition then.
+    /// Whether the factor has been given up.
     iterative: bool,
-    dual: Dual,
     /// Whether any column was ever refused as dependent.
     pub met_dependent: bool,
     /// The least curvature that conjugate gradients met at this strength and the last.
@@ -132,7 +129,6 @@ impl Newton {
     /// Follows the coefficients to new indices.
     pub fn renumber(&mut self, index: impl Fn(usize) -> usize) {
         self.free.iter_mut().for_each(|j| *j = index(*j));
-        self.dual = Dual::default();
     }
 
     /// The least curvature along any direction of conjugate gradients lately.
@@ -172,6 +168,30 @@ impl Newton {
         self.conjugate_gradients(hessian, residual, step, goal)
     }
 
+    /// oᵀAo for the matrix A of the system, where o has `values` at these `places` among the free coefficients.
+    pub fn energy(&mut self, hessian: Hessian, places: &[usize], values: &[f64]) -> f64 {
+        let lacking = |at: usize| hessian.shift(self.free[at]) - self.factor.shifts.get(at).unwrap_or(&0.0);
+        let shifted: f64 = places.iter().zip(values).map(|(&at, value)| lacking(at) * value * value).sum();
+        let product = &mut self.vectors[0];
+        if self.iterative {
+            let columns: Vec<usize> = places.iter().map(|&at| self.free[at]).collect();
+            hessian.curvature.multiply((&columns, &columns), values, product, &mut self.room);
+            return shifted + inner(values, product);
+        }
+        self.factor.lift(places, values, product);
+        shifted + inner(product, product)
+    }
+
+    /// out = G_FF · o for such an o, except at its own places. A factor gives that for less than the columns do.
+    pub fn image(&mut self, curvature: Curvature, places: &[usize], values: &[f64], out: &mut Vec<f64>) {
+        if self.iterative || matches!(curvature.form(), Form::Gram(_)) {
+            let columns: Vec<usize> = places.iter().map(|&at| self.free[at]).collect();
+            return curvature.multiply((&self.free, &columns), values, out, &mut self.room);
+        }
+        self.factor.lift(places, values, &mut self.room);
+        self.factor.multiply(&self.room, out);
+    }
+
     /// Whether the factor is so old that it has cost more at this strength than a new one.
     pub fn is_worn(&self) -> bool {
         !self.iterative && self.spent.0 > 16 + self.free.len() / COLUMNS_PER_SOLVE
@@ -186,8 +206,7 @@ impl Newton {
         step: &mut [f64],
         goal: Goal,
     ) -> bool {
-        let dual = if self.iterative { self.dual.prepare(hessian, &self.free) } else { None };
-        let (gain, iterations) = if self.iterative && dual.is_none() { (0.02, 300) } else { (1e-6, 16) };
+        let (gain, iterations) = if self.iterative { (0.02, 300) } else { (1e-6, 16) };
         let enough = largest(residual) * gain;
         let [shifts, solved, direction, image] = &mut self.vectors;
         shifts.clear();
@@ -207,10 +226,9 @@ impl Newton {
             self.spent.0 += 1;
             solved.clear();
             solved.extend_from_slice(residual);
-            match (self.iterative, dual) {
-                (_, Some(set)) => self.dual.solve(set, (&self.free, shifts), solved),
-                (true, _) => solved.iter_mut().zip(&*shifts).for_each(|(value, shift)| *value /= 1.0 + shift),
-                (false, _) => self.factor.solve(solved),
+            match self.iterative {
+                true => solved.iter_mut().zip(&*shifts).for_each(|(value, shift)| *value /= 1.0 + shift),
+                false => self.factor.solve(solved),
             }
             let energy = inner(residual, solved);
             let carried = energy / std::mem::replace(&mut last_energy, energy);

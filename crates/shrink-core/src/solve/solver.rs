@@ -6,7 +6,6 @@
 //! rises, so the rounds end, usually after two.
 
 use super::curvature::{Form, Workspace};
-use super::dual;
 use super::newton::{Goal, Hessian, Newton};
 use super::penalty::{Strength, Term};
 use super::step::Step;
@@ -85,11 +84,9 @@ impl Solver {
         self.place(beta);
         self.refresh(curvature, true);
         if let Some(gradient) = gradient {
-            self.linear
-                .iter_mut()
-                .zip(gradient)
-                .zip(&self.gradient)
-                .for_each(|((c, right), ours)| *c += right - ours);
+            for j in (0..beta.len()).filter(|&j| !self.terms[j].is_absent()) {
+                self.linear[j] += gradient[j] - self.gradient[j];
+            }
             self.gradient.copy_from_slice(gradient);
         }
     }
@@ -165,21 +162,17 @@ impl Solver {
     ///
     /// Unless it must be `thorough`, this spares the products that would tell who wants to enter afterwards.
     pub fn improve(&mut self, task: Task, beta: &[f64], gradient: &[f64], thorough: bool) -> Result<()> {
-        self.place(beta);
-        self.gradient.copy_from_slice(gradient);
         self.linear.copy_from_slice(gradient);
-        self.find_entrants(task.strength, noise(&self.linear, &self.beta));
-        let is_iterative = self.newton.is_iterative();
-        let is_crowded = !is_iterative && self.entrants.len() > self.newton.free().len() / 64;
-        if thorough || is_crowded || matches!(task.curvature, Curvature::Gram(_)) {
+        let is_rough =
+            !thorough && !self.newton.is_iterative() && !matches!(task.curvature, Curvature::Gram(_));
+        if is_rough {
+            self.place(beta);
+            self.gradient.copy_from_slice(gradient);
+            self.find_entrants(task.strength, noise(&self.linear, &self.beta));
+        }
+        if !is_rough || self.entrants.len() > self.newton.free().len() / 64 {
             self.move_to(task.curvature, beta, Some(gradient));
             return self.solve(task).map(drop);
-        }
-        if is_iterative && !self.entrants.is_empty() {
-            // Rough steps can lead entrants the wrong way again and again, while descent is sure to gain.
-            self.move_to(task.curvature, beta, Some(gradient));
-            self.descend(task, 0.0, 4)?;
-            self.entrants.retain(|&(j, _)| self.beta[j] != 0.0);
         }
         self.newton.begin(hessian(task, &self.terms));
         self.hold_refused();
@@ -187,7 +180,7 @@ impl Solver {
             self.force(task, noise(&self.linear, &self.beta));
         }
         let goal = self.goal(task);
-        for _ in 0..if self.newton.is_iterative() { 4 } else { 30 } {
+        for _ in 0..30 {
             if self.step(task, goal) == (true, false) {
                 break;
             }
@@ -296,7 +289,11 @@ impl Solver {
             return false;
         }
         // The early rows of the factor are the dearest to remove, so those most likely to stay go first.
-        let (beta, crowd) = (&self.beta, self.crowd());
+        let (beta, mut crowd) = (&self.beta, self.crowd());
+        // As the support nears the number of rows, entrants compete for few dimensions, and most would leave again.
+        if let (Form::Factored(columns), 0.0) = (task.curvature.form(), task.strength.l2) {
+            crowd = crowd.min(4 + columns.height().saturating_sub(self.newton.free().len()) / 16);
+        }
         let rank = |&(j, pull): &(usize, f64)| (beta[j].abs().to_bits(), pull.abs().to_bits());
         self.entrants.sort_by_key(|entrant| std::cmp::Reverse(rank(entrant)));
         if task.strength.l1 > 0.0 {
@@ -354,7 +351,7 @@ impl Solver {
         if self.newton.is_worn() {
             self.renew(task);
         }
-        let Self { terms, beta, gradient, side, newton, step, room, .. } = self;
+        let Self { terms, beta, gradient, side, newton, step, .. } = self;
         let slope = |j: usize, beta: f64| terms[j].slope(beta, side[j], task.strength);
         step.residual.clear();
         step.residual.extend(newton.free().iter().map(|&j| gradient[j] - slope(j, beta[j])));
@@ -362,7 +359,7 @@ impl Solver {
         let solved = newton.solve(hessian(task, terms), &mut step.left, &mut step.direction, goal);
 
         let piece = |j: usize| terms[j].segment(side[j], task.strength);
-        let length = step.search(hessian(task, terms), newton.free(), |j| (beta[j], piece(j)), room);
+        let length = step.search(hessian(task, terms), newton, |j| (beta[j], piece(j)));
         for (at, &j) in newton.free().iter().enumerate() {
             beta[j] += length * step.direction[at];
             gradient[j] = slope(j, beta[j]) + step.residual_after(at, length);
@@ -370,28 +367,26 @@ impl Solver {
         if step.crossers.is_empty() {
             return (solved, false);
         }
-        for (&j, &end) in step.crossers.iter().zip(&step.ends) {
+        // Stopping the crossers at their ends changes the gradient of those still free.
+        if largest(&step.overshoots) > 0.0 {
+            newton.image(task.curvature, &step.crossers, &step.overshoots, &mut step.direction);
+            newton.free().iter().zip(&step.direction).for_each(|(&j, change)| gradient[j] += change);
+        }
+        for (&at, &end) in step.crossers.iter().zip(&step.ends) {
+            let j = newton.free()[at];
             (beta[j], side[j]) = (end, 0.0);
         }
         newton.retain(|j| side[j] != 0.0);
-        // Stopping the crossers at their ends changes the gradient of those still free.
-        if largest(&step.overshoots) > 0.0 {
-            task.curvature.multiply(
-                (newton.free(), &step.crossers),
-                &step.overshoots,
-                &mut step.direction,
-                room,
-            );
-            newton.free().iter().zip(&step.direction).for_each(|(&j, change)| gradient[j] += change);
-        }
         (solved, true)
     }
 
-    /// Recomputes c − Gβ for the held coefficients, or for all.
+    /// Recomputes c − Gβ for the held coefficients or for all, but not for those that can only be zero.
     fn refresh(&mut self, curvature: Curvature, all: bool) {
         let [rows, support] = &mut self.indices;
         rows.clear();
-        rows.extend((0..self.beta.len()).filter(|&j| all || self.side[j] == 0.0));
+        rows.extend(
+            (0..self.beta.len()).filter(|&j| (all || self.side[j] == 0.0) && !self.terms[j].is_absent()),
+        );
         if rows.is_empty() {
             return;
         }
@@ -437,8 +432,7 @@ fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
     };
     let stored = || columns.stored(free).0 + columns.stored(more).0;
     let rows = columns.height();
-    (task.strength.l2 > 1e-4 && size > rows.max(250) && dual::pays(task.curvature, size))
-        || (size > 500 && (size > 2 * rows || size * size > 16 * stored() || !(task.fits)(size)))
+    size > 500 && (size > 2 * rows || size * size > 16 * stored() || !(task.fits)(size))
 }
 
 pub(crate) fn retain_marked<T>(values: &mut Vec<T>, keep: &[bool]) {

@@ -1,7 +1,6 @@
 //! How far to follow a Newton step when some coefficients would leave the smooth piece of their penalty.
 
-use super::curvature::Workspace;
-use super::newton::Hessian;
+use super::newton::{Hessian, Newton};
 use crate::simd::inner;
 
 /// A Newton step on the free coefficients. Its vectors are in their order.
@@ -13,13 +12,12 @@ pub(crate) struct Step {
     pub direction: Vec<f64>,
     /// r − A·d.
     pub left: Vec<f64>,
-    /// The coefficients that stop at an end of their piece, those ends, and how far past them they would go.
+    /// The positions of the coefficients that stop at an end of their piece, those ends, and how far past them they would go.
     pub crossers: Vec<usize>,
     pub ends: Vec<f64>,
     pub overshoots: Vec<f64>,
     /// For every coefficient that the whole step takes to an end: its position, the length there, and the end.
     stops: Vec<(usize, f64, f64)>,
-    product: Vec<f64>,
 }
 
 impl Step {
@@ -35,12 +33,11 @@ impl Step {
     pub fn search(
         &mut self,
         hessian: Hessian,
-        free: &[usize],
+        newton: &mut Newton,
         place: impl Fn(usize) -> (f64, (f64, f64)),
-        room: &mut Workspace,
     ) -> f64 {
         self.stops.clear();
-        for (at, (&j, &direction)) in free.iter().zip(&self.direction).enumerate() {
+        for (at, (&j, &direction)) in newton.free().iter().zip(&self.direction).enumerate() {
             let (beta, (low, high)) = place(j);
             let end = if direction > 0.0 { high } else { low };
             if direction != 0.0 && (end - beta).abs() <= direction.abs() {
@@ -58,29 +55,17 @@ impl Step {
         }
         let lengths = [1.0, 0.5, 0.25, 0.1, 0.03].into_iter().take(trials);
         for length in lengths.take_while(|&length| length > first) {
-            let slope = self.stop_at(length, free);
-            hessian.curvature.multiply(
-                (&self.crossers, &self.crossers),
-                &self.overshoots,
-                &mut self.product,
-                room,
-            );
-            let shifted = self
-                .crossers
-                .iter()
-                .zip(&self.overshoots)
-                .map(|(&j, overshoot)| hessian.shift(j) * overshoot * overshoot);
-            let loss = slope + (inner(&self.overshoots, &self.product) + shifted.sum::<f64>()) / 2.0;
+            let loss = self.stop_at(length) + newton.energy(hessian, &self.crossers, &self.overshoots) / 2.0;
             if loss <= 0.9 * (length - length * length / 2.0) * inner(&self.direction, &self.residual) {
                 return length;
             }
         }
-        self.stop_at(first, free);
+        self.stop_at(first);
         first
     }
 
     /// Lists the crossers at this length, and gives oᵀ(r − t·A·d).
-    fn stop_at(&mut self, length: f64, free: &[usize]) -> f64 {
+    fn stop_at(&mut self, length: f64) -> f64 {
         self.crossers.clear();
         self.ends.clear();
         self.overshoots.clear();
@@ -88,7 +73,7 @@ impl Step {
         for &(at, reach, end) in self.stops.iter().filter(|stop| stop.1 <= length) {
             let overshoot = (length - reach) * self.direction[at];
             slope += overshoot * self.residual_after(at, length);
-            self.crossers.push(free[at]);
+            self.crossers.push(at);
             self.ends.push(end);
             self.overshoots.push(overshoot);
         }

@@ -36,6 +36,7 @@ pub(super) fn walk<'a>(
     }
     let mut model = Quadratic::at(objective, &start)?;
     let reads_x = objective.columns.or(objective.copy).is_none() && !engine.is_grouped();
+    let may_skip = reads_x || (objective.columns.is_some() && !engine.is_grouped());
     let width = if reads_x { (2 * WIDTH / engine.outputs).clamp(4, WIDTH) } else { 1 };
     // The start is usually the solution one step further up the path.
     let above = if let [first, second, ..] = &penalties[..] {
@@ -67,7 +68,7 @@ pub(super) fn walk<'a>(
         if flying.is_empty() {
             break;
         }
-        let wanted = (reads_x && round % CYCLE != 0).then(|| that_matter(&flying)).flatten();
+        let wanted = (may_skip && (width == 1 || round % CYCLE != 0)).then(|| that_matter(&flying)).flatten();
         let mut moving: Vec<&mut Flight> =
             flying.iter_mut().filter(|flight| wanted.is_none() || !flight.is_parked).collect();
         for (point, Flight { search, .. }) in
@@ -95,11 +96,9 @@ pub(super) fn walk<'a>(
             let Flight { index, search, is_parked } = &mut *moving[at];
             let stays = *is_parked && search.penalty.kkt(&search.best) <= engine.settings.tolerance;
             *is_parked = stays || search.advance(objective, &mut model, own == Some(at))?;
-            if *is_parked && search.best.drift.is_finite() {
+            if *is_parked && !search.best.is_partial {
                 is_calm = search.rounds <= 4 && *index > WIDTH;
-                let mut point = search.best.clone();
-                search.penalty.centre(&mut point.beta);
-                solved[*index] = Some((point, search.penalty.kkt(&search.best)));
+                solved[*index] = Some((search.finished(), search.penalty.kkt(&search.best)));
             } else if *is_parked {
                 search.trial.clone_from(&search.best.beta);
             }
@@ -126,24 +125,16 @@ fn that_matter(flying: &[Flight]) -> Option<Vec<usize>> {
 /// The point of each trial. Predictors that are not `wanted` keep the gradient that they had.
 fn evaluate(objective: &Objective, moving: &[&mut Flight], wanted: Option<&[usize]>) -> Result<Vec<Point>> {
     let trials = || moving.iter().map(|flight| flight.search.trial.clone()).collect();
-    let wanted = match (wanted, moving) {
-        (Some(wanted), _) => wanted,
-        (None, [only]) => {
-            return Ok(vec![objective.evaluate_near(
-                only.search.trial.clone(),
-                &only.search.best,
-                &only.search.penalty,
-            )?]);
-        }
-        (None, _) => return objective.evaluate(trials()),
+    let Some(wanted) = wanted else {
+        return objective.evaluate(trials());
     };
-    let (mut points, stride) = (objective.on_all(trials(), Some(wanted))?, objective.stride());
+    let (mut points, stride) = (objective.evaluate_some(trials(), Some(wanted))?, objective.stride());
     for (point, flight) in points.iter_mut().zip(moving) {
         let fresh = std::mem::replace(&mut point.gradient, flight.search.best.gradient.clone());
         for (gradient, fresh) in point.gradient.chunks_mut(stride).zip(fresh.chunks(stride)) {
             wanted.iter().chain([&(stride - 1)]).for_each(|&j| gradient[j] = fresh[j]);
         }
-        point.drift = f64::INFINITY;
+        point.is_partial = true;
     }
     Ok(points)
 }

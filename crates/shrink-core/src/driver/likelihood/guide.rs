@@ -48,7 +48,13 @@ impl Guide {
                     .for_each(|((sum, far), near)| *sum += weight * (far - near));
             }
         }
-        let trial = model.minimum(&penalty, (&beta, &gradient), ratio(near.variance, model), false)?;
+        let trial = model.minimum(
+            &penalty,
+            (&beta, &gradient),
+            &penalty.clamped(near.beta.clone()),
+            ratio(near.variance, model),
+            false,
+        )?;
         Ok(Search::new(penalty, near.clone(), trial))
     }
 }

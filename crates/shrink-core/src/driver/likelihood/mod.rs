@@ -3,9 +3,11 @@
 //! A step goes to the penalised minimum of a quadratic model, and is cut back if the objective rises. The gradient
 //! always comes from the rows, so the answer is exact however old the model's curvature is. That is taken again only
 //! once the rounds lost to it have cost as much. On tall data several λ are in flight at once, at different stages,
-//! so that a pass over X is a matrix product.
+//! so that a pass over X is a matrix product. Large supports of wide data go `abreast`, under any loss.
 
+mod abreast;
 mod dual;
+mod effort;
 mod flight;
 mod guide;
 mod objective;
@@ -18,26 +20,55 @@ mod start;
 use nalgebra::DMatrix;
 
 pub(super) use self::dual::ridge;
+pub(super) use self::effort::Effort;
 use self::flight::walk;
 use self::objective::{Objective, Point};
 use self::penalty::Penalty;
 pub(super) use self::start::Baseline;
-use super::certify::{Points, Space, Target};
+use super::certify::{Points, Proposal, Space, Target};
 use super::working_set::WorkingSet;
 use super::{Solutions, ties};
 use crate::backend::Term;
-use crate::solve::newton::least_eigenvalue;
-use crate::{Precision, Result};
+use crate::{Family, Precision, Result};
 
 /// Data of fewer cells stays in the cache, and is copied.
 const SMALL: usize = 1 << 16;
 
-/// Solves each target in turn, starting from the `slopes` and `intercepts` of one output after another.
-pub(super) fn solve(
+/// The slopes and the intercepts of one output after another.
+type Start<'a> = (&'a [f64], &'a [f64]);
+
+/// Brings least squares on a working set near to its solutions without a factor, if the `effort` allows.
+pub(super) fn propose(
     space: &Space,
     targets: &[Target],
-    (slopes, intercepts): (&[f64], &[f64]),
-) -> Result<Points> {
+    start: Start,
+    effort: &mut Effort,
+) -> Result<Option<Proposal>> {
+    let Some(set) = space.set.filter(|_| effort.left() > 0) else {
+        return Ok(None);
+    };
+    let objective = Objective::new(space.training, Some(&set.columns), None)?;
+    let penalties =
+        targets.iter().map(|target| penalty(&objective, &space.terms_of(target), &space.unit, target));
+    let lanes = abreast::walk(&objective, &set.columns, (penalties.collect(), joined(start)), effort)?;
+    let slopes = lanes.iter().flat_map(|lane| &lane.search.best.beta[..space.terms.len()]).copied();
+    Ok(Some(Proposal {
+        beta: DMatrix::from_iterator(space.terms.len(), lanes.len(), slopes),
+        flatness: lanes.iter().fold(1.0, |least, lane| lane.compliance.recip().min(least)),
+    }))
+}
+
+fn joined((slopes, intercepts): Start) -> Vec<f64> {
+    let outputs = intercepts.len().max(1);
+    let size = slopes.len() / outputs;
+    (0..outputs)
+        .flat_map(|k| slopes[k * size..][..size].iter().chain([intercepts.get(k).unwrap_or(&0.0)]))
+        .copied()
+        .collect()
+}
+
+/// Solves the targets abreast as far as the `effort` allows, and the rest one after another.
+pub(super) fn solve(space: &Space, targets: &[Target], start: Start, effort: &mut Effort) -> Result<Points> {
     let (training, size) = (space.training, space.terms.len());
     let engine = training.engine;
     let is_small = space.set.is_none() && !engine.is_grouped() && training.count * size < SMALL;
@@ -45,18 +76,25 @@ pub(super) fn solve(
     let mut objective =
         Objective::new(training, space.set.map(|set| &set.columns), copy.as_ref().map(|all| &all.columns))?;
     if engine.is_grouped() && space.set.is_none() && engine.precision == Precision::F64 {
-        let flatness = *training.flatness.get_or_init(|| least_eigenvalue(space.curvature, size));
-        if f64::EPSILON <= 0.03 * engine.settings.tolerance * flatness {
+        if f64::EPSILON <= 0.03 * engine.settings.tolerance * space.flatness() {
             objective.use_gram()?;
         }
     }
     let penalty = |target: &Target| penalty(&objective, &space.terms_of(target), &space.unit, target);
-    let of_output = |k: usize| slopes[k * size..][..size].iter().chain([&intercepts[k]]).copied();
-    let mut solved = walk(
-        &objective,
-        targets.iter().map(penalty).collect(),
-        (0..engine.outputs).flat_map(of_output).collect(),
-    )?;
+    let (mut solved, mut start) = (Vec::new(), joined(start));
+    if let Some(set) = space.set.filter(|_| effort.left() > 0) {
+        let penalties = targets.iter().map(penalty).collect();
+        for lane in abreast::walk(&objective, &set.columns, (penalties, start.clone()), effort)? {
+            start.clone_from(&lane.search.best.beta);
+            if !lane.is_solved {
+                break;
+            }
+            solved.push((lane.search.finished(), lane.kkt));
+        }
+    }
+    if solved.len() < targets.len() {
+        solved.extend(walk(&objective, targets[solved.len()..].iter().map(penalty).collect(), start)?);
+    }
 
     // Dependent columns have the same ties under any loss.
     for ((point, kkt), target) in solved.iter_mut().zip(targets) {
@@ -99,15 +137,19 @@ pub(super) fn solve(
 fn penalty<'a>(objective: &Objective, terms: &[Term], unit: &'a [f64], target: &Target) -> Penalty<'a> {
     let engine = objective.training.engine;
     let (free, grouped) = (Term { lasso: 0.0, ridge: 0.0, ..Term::PLAIN }, engine.is_grouped());
-    // Several responses are centred instead.
-    let intercept = if engine.settings.intercept && !grouped { free } else { free.pinned() };
+    // Gaussian responses are centred instead.
+    let intercept = if engine.settings.intercept && engine.settings.family != Family::Gaussian {
+        free
+    } else {
+        free.pinned()
+    };
     let terms = terms.iter().copied().chain([intercept]).collect();
     Penalty {
         terms,
         strength: target.strength,
         unit,
         kkt_scale: target.kkt_scale,
-        precision: engine.settings.tolerance / 10.0,
+        precision: engine.settings.tolerance / if engine.is_least_squares() { 100.0 } else { 10.0 },
         outputs: engine.outputs,
         grouped,
     }

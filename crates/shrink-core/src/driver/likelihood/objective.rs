@@ -3,19 +3,19 @@
 //! Coefficients are those of every column and then the intercept, for one output after another.
 
 use nalgebra::DMatrix;
+use rayon::prelude::*;
 
 use super::super::Training;
-use super::penalty::Penalty;
-use crate::Result;
 use crate::backend::{Columns, Sample};
 use crate::family::{Loss, Rows};
 use crate::linalg::{self, column};
 use crate::pass::Projection;
-use crate::simd::{inner, length};
+use crate::simd::inner;
 use crate::solve::weighted::Curvatures;
+use crate::{Family, Result};
 
 /// Coefficients, and what the rows say of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Point {
     pub beta: Vec<f64>,
     /// Zᵀ(y − μ), which points downhill.
@@ -25,8 +25,10 @@ pub(super) struct Point {
     pub variance: f64,
     /// √w · (y − μ), on a working set.
     pub residuals: Vec<f64>,
-    /// A bound on the error of the gradient of coefficients at zero, which may have been taken at an earlier point.
-    pub drift: f64,
+    /// Each row's variance or probabilities, on a working set and unless the loss is squares.
+    pub spreads: Vec<f64>,
+    /// Whether the gradient of some coefficients at zero is that of an earlier point.
+    pub is_partial: bool,
 }
 
 /// What some rows bring besides their predictors.
@@ -55,7 +57,7 @@ impl<'a> Objective<'a> {
         columns: Option<&'a Columns>,
         copy: Option<&'a Columns>,
     ) -> Result<Self> {
-        let loss = training.engine.loss.ok_or_else(super::super::no_rows)?;
+        let loss = training.engine.settings.family.loss();
         let mut objective = Self { training, columns, copy, loss, observed: None, origin: None };
         if columns.or(copy).is_some() {
             objective.observed = Some(objective.observe(training.rows.get())?);
@@ -82,12 +84,18 @@ impl<'a> Objective<'a> {
         let (training, problem) = (self.training, self.training.problem()?);
         let shares = rows.iter().map(|&row| problem.weight(row) / training.weight).collect();
         let (mut y, offsets) = (problem.y_of(rows), problem.offsets_of(rows, training.engine.outputs));
-        if !training.engine.is_grouped() {
+        if training.engine.settings.family != Family::Gaussian {
             return Ok(Observed { y, offsets, shares });
         }
         y.iter_mut().zip(offsets).for_each(|(y, offset)| *y -= offset);
         let scale = training.response_scale().recip();
-        for (y, centre) in y.chunks_mut(rows.len()).zip(&training.baseline.centres) {
+        for (output, y) in y.chunks_mut(rows.len()).enumerate() {
+            let centre = training
+                .baseline
+                .centres
+                .get(output)
+                .copied()
+                .unwrap_or_else(|| training.centre_of(training.linear.len()));
             y.iter_mut().for_each(|y| *y = (*y - centre) * scale);
         }
         Ok(Observed { y, offsets: Vec::new(), shares })
@@ -118,69 +126,65 @@ impl<'a> Objective<'a> {
 
     /// Evaluates several points in one pass.
     pub fn evaluate(&self, all: Vec<Vec<f64>>) -> Result<Vec<Point>> {
+        self.evaluate_some(all, None)
+    }
+
+    /// Likewise, but if only some predictors are `wanted`, the gradient of the others may be wrong.
+    pub fn evaluate_some(&self, all: Vec<Vec<f64>>, wanted: Option<&[usize]>) -> Result<Vec<Point>> {
         match (
             self.columns.or(self.copy).zip(self.observed.as_ref()),
             self.origin.as_ref().zip(self.training.gram.as_ref()),
         ) {
-            (Some((columns, observed)), _) => {
-                Ok(all.into_iter().map(|beta| self.on_set(columns, observed, beta, None)).collect())
-            }
+            (Some((columns, observed)), _) => Ok(self.on_set(columns, observed, all, wanted)),
             (_, Some((origin, gram))) => {
                 Ok(all.into_iter().map(|beta| from_origin(origin, gram, beta)).collect())
             }
-            _ => self.on_all(all, None),
+            _ => self.on_all(all, wanted),
         }
     }
 
-    /// Evaluates a point that is close to the `earlier` one.
-    pub fn evaluate_near(&self, beta: Vec<f64>, earlier: &Point, penalty: &Penalty) -> Result<Point> {
-        match self.columns.zip(self.observed.as_ref()) {
-            Some((columns, observed)) if !penalty.grouped => {
-                Ok(self.on_set(columns, observed, beta, Some((earlier, penalty))))
-            }
-            _ => Ok(self.evaluate(vec![beta])?.remove(0)),
-        }
-    }
-
-    /// A column has length 1, so its gradient moves no further than the residuals do. Those of an earlier point serve
-    /// the coefficients that this leaves surely at zero.
     fn on_set(
         &self,
         columns: &Columns,
         observed: &Observed,
-        beta: Vec<f64>,
-        near: Option<(&Point, &Penalty)>,
-    ) -> Point {
-        let (mut residuals, n, stride) = (self.links_on(columns, &beta), columns.ones.len(), self.stride());
-        let [loss, variance] = self.judge(observed, &mut residuals, &mut Default::default());
-        for residuals in residuals.chunks_mut(n) {
-            residuals.iter_mut().zip(&columns.ones).for_each(|(residual, root)| *residual *= root);
-        }
-        let moved =
-            |earlier: &Point| length(residuals.iter().zip(&earlier.residuals).map(|(new, old)| new - old));
-        let near = near.map(|(earlier, penalty)| (earlier, penalty, earlier.drift + moved(earlier)));
-        let Some((earlier, penalty, drift)) =
-            near.filter(|(_, penalty, drift)| *drift < 0.1 * penalty.strength.l1)
-        else {
-            let gradient = columns.products_with(&(0..stride - 1).collect::<Vec<_>>(), &residuals);
-            return Point { beta, gradient, loss, variance, residuals, drift: 0.0 };
+        all: Vec<Vec<f64>>,
+        wanted: Option<&[usize]>,
+    ) -> Vec<Point> {
+        let (n, stride, outputs) = (columns.ones.len(), self.stride(), self.training.engine.outputs);
+        let mut links = self.links_on(columns, &all.concat());
+        let respond = |(beta, links): (Vec<f64>, &mut [f64])| {
+            let mut room = Default::default();
+            let [loss, variance] = self.judge(observed, links, &mut room);
+            for residuals in links.chunks_mut(n) {
+                residuals.iter_mut().zip(&columns.ones).for_each(|(residual, root)| *residual *= root);
+            }
+            let [_, spreads] = room;
+            let spreads =
+                if self.training.engine.settings.family == Family::Gaussian { Vec::new() } else { spreads };
+            Point { beta, loss, variance, residuals: links.to_vec(), spreads, ..Point::default() }
         };
-        let mut gradient = earlier.gradient.clone();
-        for ((gradient, beta), residuals) in
-            gradient.chunks_mut(stride).zip(beta.chunks(stride)).zip(residuals.chunks(n))
-        {
-            let is_open = |&j: &usize| {
-                beta[j] != 0.0 || gradient[j].abs() + drift >= penalty.strength.l1 * penalty.terms[j].lasso
-            };
-            let open: Vec<usize> = (0..stride - 1).filter(is_open).collect();
-            let products = columns.products_with(&open, residuals);
-            open.iter().chain([&(stride - 1)]).zip(products).for_each(|(&j, product)| gradient[j] = product);
+        let mut points: Vec<Point> = match links.len() < 1 << 14 {
+            true => all.into_iter().zip(links.chunks_mut(n * outputs)).map(respond).collect(),
+            false => all.into_par_iter().zip(links.par_chunks_mut(n * outputs)).map(respond).collect(),
+        };
+        let which = wanted.map_or_else(|| (0..stride - 1).collect(), <[usize]>::to_vec);
+        let products = columns.products_with(&which, &links);
+        for (point, products) in points.iter_mut().zip(products.chunks((which.len() + 1) * outputs)) {
+            point.gradient = vec![0.0; stride * outputs];
+            for (gradient, products) in
+                point.gradient.chunks_mut(stride).zip(products.chunks(which.len() + 1))
+            {
+                which
+                    .iter()
+                    .chain([&(stride - 1)])
+                    .zip(products)
+                    .for_each(|(&j, &product)| gradient[j] = product);
+            }
         }
-        Point { beta, gradient, loss, variance, residuals, drift }
+        points
     }
 
-    /// Evaluates several points in one pass over X, with the right gradient only for the `wanted` predictors.
-    pub fn on_all(&self, all: Vec<Vec<f64>>, wanted: Option<&[usize]>) -> Result<Vec<Point>> {
+    fn on_all(&self, all: Vec<Vec<f64>>, wanted: Option<&[usize]>) -> Result<Vec<Point>> {
         let (training, outputs) = (self.training, self.training.engine.outputs);
         let respond = |rows: &[usize], links: &mut [f64]| {
             let (observed, mut room, mut sums) = (self.observe(rows)?, Default::default(), Vec::new());
@@ -204,7 +208,7 @@ impl<'a> Objective<'a> {
             let of_output =
                 |c: usize| column(&slopes, c).iter().copied().chain([products[(c, products.ncols() - 1)]]);
             let gradient = (i * outputs..(i + 1) * outputs).flat_map(of_output).collect();
-            Point { beta, gradient, loss: sums[0], variance: sums[1], residuals: Vec::new(), drift: 0.0 }
+            Point { beta, gradient, loss: sums[0], variance: sums[1], ..Point::default() }
         };
         Ok(all.into_iter().zip(sums.chunks(2)).enumerate().map(point).collect())
     }
@@ -238,12 +242,11 @@ impl<'a> Objective<'a> {
     }
 
     /// Every row's curvature.
-    pub fn curvatures(&self, beta: &[f64]) -> Result<Curvatures> {
-        let (mut links, mut room) = (self.links(beta)?, Default::default());
-        match &self.observed {
-            Some(observed) => self.judge(observed, &mut links, &mut room),
-            None => self.judge(&self.observe(self.training.rows.get())?, &mut links, &mut room),
-        };
+    pub fn curvatures(&self, point: &Point) -> Result<Curvatures> {
+        let mut room = [Vec::new(), point.spreads.clone()];
+        if point.spreads.is_empty() {
+            self.judge(&self.observe(self.training.rows.get())?, &mut self.links(&point.beta)?, &mut room);
+        }
         let [_, spreads] = room;
         Ok(Curvatures::new(self.training.count, spreads))
     }
@@ -314,5 +317,5 @@ fn from_origin(origin: &Point, gram: &DMatrix<f64>, beta: Vec<f64>) -> Point {
         gradient.iter_mut().zip(products).for_each(|(gradient, product)| *gradient -= product);
     }
     let loss = origin.loss - (inner(&beta, &origin.gradient) + inner(&beta, &gradient)) / 2.0;
-    Point { beta, gradient, loss, variance: origin.variance, residuals: Vec::new(), drift: 0.0 }
+    Point { beta, gradient, loss, variance: origin.variance, ..Point::default() }
 }

@@ -2,7 +2,7 @@
 
 use super::objective::Point;
 use crate::backend::{Strength, Term};
-use crate::simd::length;
+use crate::simd::{largest, length};
 
 /// One λ's penalty. Every output has the same terms.
 pub(super) struct Penalty<'a> {
@@ -41,18 +41,39 @@ impl Penalty<'_> {
         }
     }
 
-    pub fn kkt(&self, Point { beta, gradient, .. }: &Point) -> f64 {
-        let violation = |(j, term): (usize, &Term)| {
-            let (beta, gradient) = (self.across(beta, j), self.across(gradient, j));
-            let size = match self.grouped {
-                true => term.block_pull(beta, gradient, self.strength),
-                false => beta
-                    .zip(gradient)
-                    .fold(0.0, |most, (b, g)| term.pull(b, g, self.strength).abs().max(most)),
-            };
-            size / self.unit.get(j).unwrap_or(&1.0)
+    pub fn kkt(&self, point: &Point) -> f64 {
+        self.violations(point).1
+    }
+
+    /// The largest violation of the optimality conditions: in the solver's units, and as `kkt`.
+    pub fn violations(&self, Point { beta, gradient, .. }: &Point) -> (f64, f64) {
+        let (mut plain, mut scaled) = (0f64, 0f64);
+        let mut note = |j: usize, size: f64| {
+            let unit = self.unit.get(j).unwrap_or(&1.0);
+            if size > plain || size > scaled * unit {
+                (plain, scaled) = (plain.max(size), scaled.max(size / unit));
+            }
         };
-        self.terms.iter().enumerate().map(violation).fold(0.0, f64::max) / self.kkt_scale
+        let terms = || self.terms.iter().enumerate();
+        if self.grouped {
+            terms().for_each(|(j, term)| {
+                note(j, term.block_pull(self.across(beta, j), self.across(gradient, j), self.strength))
+            });
+        } else {
+            for (beta, gradient) in beta.chunks(self.terms.len()).zip(gradient.chunks(self.terms.len())) {
+                terms().for_each(|(j, term)| note(j, term.pull(beta[j], gradient[j], self.strength).abs()));
+            }
+        }
+        (plain, scaled / self.kkt_scale)
+    }
+
+    /// The error that may be left in coefficients near `beta`.
+    pub fn allowed_error(&self, beta: &[f64]) -> f64 {
+        (self.precision * self.largest_slope(beta).max(1e-3)).max(1e-13 * (1.0 + largest(beta)))
+    }
+
+    pub fn largest_slope(&self, beta: &[f64]) -> f64 {
+        beta.chunks(self.terms.len()).map(|beta| largest(&beta[..beta.len() - 1])).fold(0.0, f64::max)
     }
 
     /// How fast the objective falls from `point` towards `to`.

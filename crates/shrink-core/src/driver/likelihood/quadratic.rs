@@ -10,6 +10,9 @@ use crate::simd::{inner, largest};
 use crate::solve::blocks::{Blocks, State};
 use crate::solve::solver::{Solver, Task};
 
+/// A coefficient at zero whose gradient is below this share of its l1 is left out of a working set's model.
+const NEAR: f64 = 0.85;
+
 /// The curvature at one point. It serves the points nearby too, since only their gradients decide where they end.
 pub(super) struct Quadratic<'a> {
     objective: &'a Objective<'a>,
@@ -39,12 +42,12 @@ impl<'a> Quadratic<'a> {
                 Form::Blocks(Curvature::Gram(gram), Blocks::default())
             }
             (Some(columns), _) => {
-                let weighted = Weighted::new(columns, objective.curvatures(&point.beta)?);
+                let weighted = Weighted::new(columns, objective.curvatures(point)?);
                 scales.extend(weighted.inverse.iter().map(|inverse| inverse.recip()));
                 Form::Weighted(weighted)
             }
             (None, _) => {
-                let mut hessian = objective.hessian(&objective.curvatures(&point.beta)?)?;
+                let mut hessian = objective.hessian(&objective.curvatures(point)?)?;
                 // A diagonal entry that has cancelled is only known to be small.
                 let floor = (f64::EPSILON * point.variance).max(1e-200);
                 scales.extend(hessian.diagonal().iter().map(|cell| cell.max(floor).sqrt()));
@@ -55,7 +58,8 @@ impl<'a> Quadratic<'a> {
                 Form::Gram(hessian)
             }
         };
-        scales.iter().for_each(|_| solver.push(Term::PLAIN, 0.0));
+        let size = if training.engine.is_grouped() { objective.stride() - 1 } else { scales.len() };
+        (0..size).for_each(|_| solver.push(Term::PLAIN, 0.0));
         Ok(Self { objective, form, scales, variance: point.variance, solver })
     }
 
@@ -68,11 +72,12 @@ impl<'a> Quadratic<'a> {
     }
 
     /// The minimum of the model that has this `gradient` at `beta`, with the curvature multiplied by `ratio`.
-    /// It is rough unless it must be `thorough`.
+    /// The search for it starts `from` a point with a like support, and is rough unless it must be `thorough`.
     pub fn minimum(
         &mut self,
         penalty: &Penalty,
         (beta, gradient): (&[f64], &[f64]),
+        from: &[f64],
         ratio: f64,
         thorough: bool,
     ) -> Result<Vec<f64>> {
@@ -95,16 +100,22 @@ impl<'a> Quadratic<'a> {
                     (0.3 * tolerance * penalty.kkt_scale * least_unit, Some(penalty.precision));
                 let (task, terms) = (task(*curvature, residual, precision), &penalty.terms[..stride - 1]);
                 let mut state = State { task, terms, beta: slopes(beta), gradient: slopes(gradient) };
-                blocks.solve(&mut state);
+                match terms.iter().all(|term| term.is_absent() || penalty.strength.l1 * term.lasso == 0.0) {
+                    true => state.solve_apart(&mut self.solver)?,
+                    false => blocks.solve(&mut state),
+                }
                 return Ok(state.beta.insert_row(stride - 1, 0.0).data.into());
             }
         };
         // The columns of a weighted working set are not centred, so their centres move into the intercept.
         let centres: Vec<f64> =
             self.objective.columns.iter().flat_map(|set| &set.columns).map(|column| column.centre).collect();
-        let (given, mut beta, mut gradient) = (beta, beta.to_vec(), gradient.to_vec());
-        for (beta, gradient) in beta.chunks_mut(stride).zip(gradient.chunks_mut(stride)) {
+        let mut gap: Vec<f64> = beta.iter().zip(from).map(|(beta, from)| beta - from).collect();
+        let (mut beta, mut gradient) = (from.to_vec(), gradient.to_vec());
+        for beta in beta.chunks_mut(stride).chain(gap.chunks_mut(stride)) {
             beta[stride - 1] -= inner(&centres, beta);
+        }
+        for gradient in gradient.chunks_mut(stride) {
             let of_intercept = gradient[stride - 1];
             gradient
                 .iter_mut()
@@ -117,18 +128,34 @@ impl<'a> Quadratic<'a> {
             solver.terms[c] = penalty.solved_term(c, start[c]).scaled(scale);
             beta[c] = (beta[c] * scale).clamp(solver.terms[c].lower, solver.terms[c].upper);
             gradient[c] /= scale;
+            // Most of a working set is far from entering, and leaving it out spares the solver its products.
+            if from[c] == 0.0
+                && c % stride < centres.len()
+                && gradient[c].abs() < NEAR * penalty.strength.l1 * solver.terms[c].lasso
+            {
+                solver.terms[c] = solver.terms[c].pinned();
+            }
             pull = pull.max(solver.terms[c].pull(beta[c], gradient[c], penalty.strength).abs());
+        }
+        let moved: Vec<usize> = (0..gap.len()).filter(|&c| gap[c] != 0.0).collect();
+        if !moved.is_empty() {
+            let open: Vec<usize> = (0..gap.len()).filter(|&c| !solver.terms[c].is_absent()).collect();
+            let (gap, mut change): (Vec<f64>, _) =
+                (moved.iter().map(|&c| gap[c] * scales[c] * root).collect(), Vec::new());
+            curvature.multiply((&open, &moved), &gap, &mut change, &mut Vec::new());
+            open.iter().zip(change).for_each(|(&c, change)| gradient[c] += change);
         }
         // The model is itself only an approximation, so its minimum need not be exact.
         solver.improve(
-            task(curvature, if thorough { 3e-3 } else { 3e-2 } * pull, None),
+            task(curvature, if thorough || !moved.is_empty() { 3e-3 } else { 3e-2 } * pull, None),
             &beta,
             &gradient,
-            thorough,
+            thorough || !moved.is_empty(),
         )?;
         let unscaled = |c: usize| {
             let (term, scaled) = (penalty.solved_term(c, start[c]), solver.terms[c]);
             match solver.beta[c] {
+                _ if scaled.lower == scaled.upper => start[c].clamp(term.lower, term.upper),
                 beta if beta <= scaled.lower => term.lower,
                 beta if beta >= scaled.upper => term.upper,
                 beta => (beta / (scales[c] * root)).clamp(term.lower, term.upper),
@@ -139,7 +166,7 @@ impl<'a> Quadratic<'a> {
         Ok(if (largest(&minimum) + minimum.iter().sum::<f64>()).is_finite() {
             minimum
         } else {
-            penalty.clamped(given.to_vec())
+            penalty.clamped(from.to_vec())
         })
     }
 }

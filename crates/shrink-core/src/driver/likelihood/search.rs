@@ -11,6 +11,9 @@ const MOST_ROUNDS: usize = 300;
 /// Steps shrink about this fast on a curvature taken nearby.
 const GOOD_RATE: f64 = 0.02;
 
+/// A link beyond this leaves the other classes no probability that a sum can feel.
+const SURE: f64 = 36.0;
+
 /// The earlier steps that a mixture draws on.
 const MEMORY: usize = 3;
 
@@ -96,6 +99,22 @@ impl<'a> Search<'a> {
         self.rate = 0.0;
     }
 
+    /// The best point, as it is handed out.
+    pub fn finished(&self) -> Point {
+        let mut point = self.best.clone();
+        self.penalty.centre(&mut point.beta);
+        point
+    }
+
+    /// Brings a trial that went uphill most of the way back.
+    pub fn retreat(&mut self) {
+        self.trial
+            .iter_mut()
+            .zip(&self.best.beta)
+            .for_each(|(trial, best)| *trial = best + 0.3 * (*trial - best));
+        self.past.clear();
+    }
+
     /// Chooses the next trial, or says that `best` is the answer. `is_own` tells whether the model was taken there.
     pub fn advance(&mut self, objective: &Objective, model: &mut Quadratic, is_own: bool) -> Result<bool> {
         let engine = objective.training.engine;
@@ -104,11 +123,7 @@ impl<'a> Search<'a> {
             return self.give_up(objective);
         }
         if !self.moved && self.is_downhill && !is_own {
-            self.trial
-                .iter_mut()
-                .zip(&self.best.beta)
-                .for_each(|(trial, best)| *trial = best + 0.3 * (*trial - best));
-            self.past.clear();
+            self.retreat();
             return Ok(false);
         }
         if self.past.len() < 2 || !self.moved {
@@ -116,13 +131,11 @@ impl<'a> Search<'a> {
             self.ratio = ratio(self.best.variance, model);
         }
         let Self { penalty, best, .. } = &*self;
-        let minimum = model.minimum(penalty, (&best.beta, &best.gradient), self.ratio, self.struggles())?;
+        let minimum =
+            model.minimum(penalty, (&best.beta, &best.gradient), &best.beta, self.ratio, self.struggles())?;
         let step: Vec<f64> = minimum.iter().zip(&best.beta).map(|(minimum, beta)| minimum - beta).collect();
-        let slopes = best.beta.chunks(objective.stride()).map(|beta| largest(&beta[..beta.len() - 1]));
-        let (size, scale, tolerance) =
-            (largest(&step), slopes.fold(0.0, f64::max), engine.settings.tolerance);
-        let enough = (penalty.precision * scale.max(1e-3)).max(1e-13 * (1.0 + largest(&best.beta)));
-        if size <= enough && penalty.kkt(best) <= tolerance {
+        let (size, scale) = (largest(&step), penalty.largest_slope(&best.beta));
+        if size <= penalty.allowed_error(&best.beta) && penalty.kkt(best) <= engine.settings.tolerance {
             return Ok(true);
         }
         if is_own && self.slow >= 3 && penalty.leaves_escape() {
@@ -162,7 +175,14 @@ impl<'a> Search<'a> {
     fn give_up(&self, objective: &Objective) -> Result<bool> {
         let (training, engine) = (objective.training, objective.training.engine);
         let is_perfect = training.baseline.least == 0.0 && self.best.loss < 1e-6 * training.baseline.loss;
-        if is_perfect && engine.settings.family.has_classes() && self.penalty.leaves_escape() {
+        let is_saturated = || {
+            let misses = self.penalty.kkt(&self.best) > engine.settings.tolerance;
+            Ok::<_, Error>(misses && largest(&objective.links(&self.best.beta)?) > SURE)
+        };
+        if engine.settings.family.has_classes()
+            && self.penalty.leaves_escape()
+            && (is_perfect || is_saturated()?)
+        {
             return Err(Error::Separated { place: training.place(), cause: objective.escape() });
         }
         if objective.columns.is_none() && engine.precision == Precision::F32 {

@@ -101,7 +101,8 @@ impl Training<'_> {
         (self.baseline.least, self.baseline.size) = (least, least.abs());
 
         let (null, mut start) = self.fit_alone(&[], &intercepts)?;
-        (self.baseline.loss, self.baseline.size) = (null.loss, least.abs() + null.variance.abs());
+        let spread = if engine.is_grouped() { null.loss } else { null.variance.abs() };
+        (self.baseline.loss, self.baseline.size) = (null.loss, least.abs() + spread);
         self.baseline.negligible = (1e-7 * lightest * smallest).max(1e-13 * null.variance);
         self.total = f64::from(null.loss - least > 1e-14 * self.baseline.size);
         let plain = self.steepest_outputs(&start)?;

@@ -13,8 +13,10 @@ use nalgebra::DMatrix;
 
 use self::system::System;
 use super::newton::Goal;
-use super::solver::{Task, noise};
+use super::solver::{Solver, Task, noise};
+use crate::Result;
 use crate::backend::{Strength, Term};
+use crate::linalg::column;
 use crate::simd::{inner, largest};
 
 /// What the solver has learnt of G.
@@ -162,6 +164,17 @@ fn add_rows(out: &mut DMatrix<f64>, factors: &[f64], matrix: &DMatrix<f64>) {
 }
 
 impl State<'_> {
+    /// Without l1 the responses have only G in common, and one factor serves them all, dependent columns or not.
+    pub fn solve_apart(&mut self, solver: &mut Solver) -> Result<()> {
+        solver.terms.copy_from_slice(self.terms);
+        for output in 0..self.beta.ncols() {
+            let task = Task { precision: None, residual: 0.0, ..self.task };
+            solver.improve(task, column(&self.beta, output), column(&self.gradient, output), true)?;
+            self.beta.column_mut(output).copy_from_slice(&solver.beta);
+        }
+        Ok(())
+    }
+
     fn lengths(&self) -> Vec<f64> {
         row_products(&self.beta, &self.beta).into_iter().map(f64::sqrt).collect()
     }

@@ -39,6 +39,20 @@ pub fn default_memory_budget() -> u64 {
         let mut system = System::new();
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
         let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-        (total / 3 * 2).max(SURE)
+        (total.min(address_space()) / 3 * 2).max(SURE)
     })
+}
+
+/// What `ulimit -v` allows, which is the largest number if it sets no limit.
+#[cfg(target_os = "linux")]
+fn address_space() -> u64 {
+    let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+    // SAFETY: the call only writes to `limit`, and leaves it alone if it fails.
+    unsafe { libc::getrlimit64(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur
+}
+
+#[cfg(not(target_os = "linux"))]
+fn address_space() -> u64 {
+    u64::MAX
 }

@@ -1,0 +1,88 @@
+//! The routes that only large problems take.
+
+use rand::RngExt;
+use shrink::prelude::*;
+use shrink::{Moments, Path};
+
+use crate::likelihood::{Drawn, KINDS};
+use crate::oracle::Oracle;
+use crate::problems::{Case, assert_close, compressed, random, with_threads};
+use crate::{exactness, families};
+
+/// The path from the whole Gram matrix, which uses neither a working set nor iterations.
+fn from_moments(case: &Case, net: &ElasticNet) -> Path {
+    let mut moments = Moments::new(case.x.ncols());
+    moments.add(&case.problem(), &Backend::cpu()).unwrap();
+    net.fit(&moments).unwrap()
+}
+
+fn assert_same(actual: &Path, expected: &Path) {
+    for (actual, expected) in actual.models().iter().zip(expected.models()) {
+        assert_close(&actual.coefficients(), &expected.coefficients(), 1e-8);
+    }
+}
+
+/// Wide, weighted and bounded, with a small α that brings in more columns than there are rows.
+fn crowded(seed: u64, share: f64) -> Case {
+    let (mut case, random) = (Case { alpha: 0.02, ..Case::plain(seed, 200, 700, 0.1) }, &mut random(seed));
+    case.x.apply(|x| *x = if random.random_bool(share) { *x } else { 0.0 });
+    case.weights.fill_with(|| random.random_range(0.2..2.0));
+    (0..700).step_by(9).for_each(|j| (case.lower[j], case.upper[j]) = (-0.002, 0.004));
+    case.factors[11] = 0.0;
+    case
+}
+
+#[test]
+fn a_crowded_support_has_the_coefficients_of_the_whole_gram_matrix() {
+    let case = crowded(1, 1.0);
+    let net = case.net().n_lambda(40);
+    let path = net.fit(&case.problem()).unwrap();
+    assert!(path.models()[39].nonzero() > 300);
+    exactness::assert_optimal(&case, &path);
+    assert_same(&path, &from_moments(&case, &net));
+}
+
+#[test]
+fn crowded_supports_of_every_family_are_optimal_on_any_threads() {
+    for (family, share) in KINDS.into_iter().flat_map(|family| [(family, 1.0), (family, 0.1)]) {
+        let drawn = Drawn::new(crowded(5, share), family, 5);
+        let (starts, rows, values) = compressed(&drawn.case.x);
+        let sparse = Matrix::csc(drawn.case.x.shape(), &starts, &rows, &values).unwrap();
+        let problem = if share < 1.0 { drawn.problem_on(sparse) } else { drawn.problem() };
+        let [one, three] =
+            [1, 3].map(|threads| with_threads(threads, || drawn.net().n_lambda(40).fit(&problem).unwrap()));
+        assert!(one.models()[39].nonzero() > 200);
+        families::assert_optimal(&drawn, &one);
+        assert_eq!(one.models(), three.models());
+    }
+}
+
+#[test]
+fn a_sparse_model_of_many_tall_columns_needs_no_gram_matrix() {
+    let case = Case { alpha: 0.9, ..Case::plain(2, 2100, 520, 0.0) };
+    let top = case.net().n_lambda(1).fit(&case.problem()).unwrap().models()[0].lambda();
+    let net = case.net().lambdas([0.5 * top, 0.2 * top, 0.1 * top]);
+    let path = net.fit(&case.problem()).unwrap();
+    assert!((3..100).contains(&path.models()[2].nonzero()));
+    exactness::assert_optimal(&case, &path);
+    assert_same(&path, &from_moments(&case, &net));
+}
+
+#[test]
+fn a_factor_of_hundreds_of_columns_is_right_on_any_threads() {
+    let case = Case::plain(3, 700, 600, 0.3);
+    let fit = || case.net().n_lambda(20).fit(&case.problem()).unwrap();
+    let [one, three] = [1, 3].map(|threads| with_threads(threads, fit));
+    assert!(one.models()[19].nonzero() > 500);
+    exactness::assert_optimal(&case, &one);
+    assert_eq!(one.models(), three.models());
+}
+
+#[test]
+fn wide_ridge_at_one_lambda_solves_the_normal_equations() {
+    let case = Case { alpha: 0.0, ..Case::plain(4, 40, 400, 0.5) };
+    for lambda in [10.0, 1e-3] {
+        let model = case.net().fit_at(&case.problem(), lambda).unwrap();
+        assert_close(&model.coefficients(), &Oracle::new(&case).ridge(lambda), 1e-8);
+    }
+}
