@@ -79,6 +79,17 @@ fn a_factor_of_hundreds_of_columns_is_right_on_any_threads() {
 }
 
 #[test]
+fn many_outputs_predict_the_same_bits_from_either_layout() {
+    let (x, slopes) = (Case::plain(6, 700, 13, 0.5).x, Case::plain(7, 13, 9, 0.0).x);
+    let output = |k: usize| (k as f64, slopes.column(k).iter().copied().enumerate().collect());
+    let (model, by_rows) = (shrink::Linear::new(13, (0..9).map(output)).unwrap(), x.transpose());
+    let predictions = model.predict(&x).unwrap();
+    assert_eq!(predictions, model.predict(Matrix::row_major(by_rows.as_slice(), 700, 13).unwrap()).unwrap());
+    let expected = (&x * slopes).map_with_location(|_, k, link| link + k as f64).transpose();
+    assert_close(&predictions, expected.as_slice(), 1e-14);
+}
+
+#[test]
 fn wide_ridge_at_one_lambda_solves_the_normal_equations() {
     let case = Case { alpha: 0.0, ..Case::plain(4, 40, 400, 0.5) };
     for lambda in [10.0, 1e-3] {

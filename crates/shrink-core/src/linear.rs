@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::error::check_length;
-use crate::{Error, Matrix, Result};
+use crate::memory::Budget;
+use crate::{Error, Matrix, Result, linalg};
 
 /// One output's intercept, and its coefficients as (predictor, value).
 type Output = (f64, Vec<(usize, f64)>);
@@ -41,10 +42,8 @@ impl Linear {
             return Err(Error::Malformed("a model has at most 4294967295 predictors"));
         }
         // Each output stores every column that any uses, so a short description can ask for a great deal.
-        let needed = (8 * columns.len() as u64).saturating_mul(outputs.len() as u64);
-        if needed > 1 << 28 && needed > crate::default_memory_budget() {
-            return Err(Error::Memory { what: "the model", needed, budget: crate::default_memory_budget() });
-        }
+        Budget::new(None)
+            .reserve("the model", (8 * columns.len() as u64).saturating_mul(outputs.len() as u64))?;
         let mut values = vec![0.0; (columns.len() + 1) * outputs.len()];
         for (values, (intercept, support)) in values.chunks_mut(columns.len() + 1).zip(outputs) {
             values[columns.len()] = intercept;
@@ -113,20 +112,30 @@ impl Linear {
     pub fn predict<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Vec<f64>> {
         let (x, outputs) = (x.into(), self.outputs());
         check_length("a row of x", self.predictors, x.columns())?;
-        // Few enough rows that those of a row-major matrix stay in the cache from one column to the next.
-        let block = x.dense().map_or(1 << 16, |dense| if dense.row_step == 1 { 4096 } else { 64 });
+        Budget::new(None).reserve("the predictions", (8 * x.rows() as u64).saturating_mul(outputs as u64))?;
+        // Few enough rows that they stay in the cache from one column, or one output, to the next.
+        let block = x
+            .dense()
+            .map_or(1 << 16, |dense| if dense.row_step == 1 { (4096 / outputs).max(256) } else { 64 });
         let rules: Vec<Output> = Parts::from(self).outputs;
-        let mut predictions = vec![0.0; x.rows() * outputs];
+        let mut predictions: Vec<f64> = linalg::zeros(x.rows(), outputs).data.into();
         let blocks = predictions.par_chunks_mut(block * outputs).enumerate().with_min_len(1 + 4096 / block);
-        blocks.for_each_init(Vec::new, |sums, (index, out)| {
+        let faults = blocks.map_init(<[Vec<f64>; 2]>::default, |[sums, copy], (index, out)| {
+            let rows = index * block..index * block + out.len() / outputs;
+            // Columns are the quicker to add up, which repays a copy if there are many outputs.
+            let turned = (outputs >= 4 && self.columns.len() > x.columns() / 8)
+                .then(|| x.turned(rows.clone(), copy))
+                .flatten();
+            let (x, top) = turned.as_ref().map_or((&x, rows.start), |turned| (turned, 0));
             for (output, (intercept, support)) in rules.iter().enumerate() {
                 sums.clear();
-                sums.resize(out.len() / outputs, *intercept);
-                x.add_columns(support, index * block, sums);
+                sums.resize(rows.len(), *intercept);
+                x.add_columns(support, top, sums);
                 out[output..].iter_mut().step_by(outputs).zip(&*sums).for_each(|(out, sum)| *out = *sum);
             }
+            out.iter().position(|prediction| !prediction.is_finite()).map(|at| index * block * outputs + at)
         });
-        let Some(at) = predictions.iter().position(|prediction| !prediction.is_finite()) else {
+        let Some(at) = faults.flatten().min() else {
             return Ok(predictions);
         };
         let row = at / outputs;

@@ -28,19 +28,42 @@ pub fn grams(x: &Matrix, samples: &[Sample]) -> Vec<DMatrix<f64>> {
     let rows: usize = samples.iter().map(|sample| sample.rows.len()).sum();
     let sets = samples.par_chunks((3 * x.rows() * samples.len() / (2 * rows + 1)).clamp(2, SIDE_BY_SIDE));
     // Many columns keep the threads busy by themselves, and their scratch space is large.
-    let (together, parts) = match x.columns() <= 4 * PANEL {
-        true => (1, (PARTS / (sets.len() * sets.len()).max(1)).max(1)),
-        false => (usize::MAX, PARTS),
-    };
+    let (grain_of_sets, at_once) = if x.columns() <= 4 * PANEL { (1, sets.len()) } else { (usize::MAX, 1) };
     let lower = |scratch: &mut Aligned, set: &[Sample]| {
-        let mut plain = |set: &[Sample]| lower_grams(x, set, parts, scratch);
+        let mut plain = |set: &[Sample]| lower_grams(x, set, at_once, scratch);
         let pair = <[Sample; 2]>::try_from(set).ok().filter(|[a, b]| a.rows.len() + b.rows.len() > x.rows());
         pair.and_then(|pair| shared_grams(pair, &mut plain)).unwrap_or_else(|| plain(set))
     };
     let mut grams: Vec<_> =
-        sets.with_min_len(together).map_init(Aligned::default, lower).flatten_iter().collect();
+        sets.with_min_len(grain_of_sets).map_init(Aligned::default, lower).flatten_iter().collect();
     grams.par_iter_mut().with_min_len(grain(x.columns() + 2)).for_each(mirror);
     grams
+}
+
+/// How the rows of some samples are split.
+struct Plan {
+    /// The blocks that are multiplied one at a time.
+    steps: usize,
+    /// The runs of steps that have sums of their own, which are added in order. A few columns make too few tasks
+    /// without them.
+    parts: usize,
+    /// Whether the parts leave no thread for the tasks within a step. This changes no sum.
+    threads_busy: bool,
+}
+
+impl Plan {
+    /// So many sets of samples are multiplied `at_once`.
+    fn new(x: &Matrix, samples: &[Sample], at_once: usize) -> Self {
+        let (size, most) = (x.columns() + 2, (PARTS / at_once.pow(2)).max(1));
+        // More rows at a time mean fewer passes over the result, but many small samples should stay in the cache.
+        let height = if size <= 4 * PANEL && samples.len() > 5 { 192 } else { 384 };
+        let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(height)).max().unwrap_or(0);
+        let affordable = PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size);
+        // Many columns make enough tasks by themselves, and each part's sums are dear.
+        let is_enough = size >= 8 * PANEL && x.stored() < 1 << 23;
+        let parts = if is_enough { 1 } else { 1 << affordable.min(steps / 4).clamp(1, most).ilog2() };
+        Self { steps, parts, threads_busy: parts * (PARTS / most) >= 4 * rayon::current_num_threads() }
+    }
 }
 
 /// How many matrices of this side make a task worth a thread.
@@ -48,23 +71,8 @@ fn grain(side: usize) -> usize {
     1 + (1 << 16) / (side * side)
 }
 
-/// A few columns make too few tasks, so the rows are split into parts as well, whose sums are added in order.
-fn lower_grams(
-    x: &Matrix,
-    samples: &[Sample],
-    most_parts: usize,
-    scratch: &mut Aligned,
-) -> Vec<DMatrix<f64>> {
-    let size = x.columns() + 2;
-    // More rows at a time mean fewer passes over the result, but many small samples should stay in the cache.
-    let height = if size <= 4 * PANEL && samples.len() > 5 { 192 } else { 384 };
-    let steps = samples.iter().map(|sample| sample.rows.len().div_ceil(height)).max().unwrap_or(0);
-    let parts = (PARTIAL_SUMS.max(x.stored() / 16) / (samples.len() * size * size))
-        .min(steps / 4)
-        .clamp(1, most_parts);
-    // Many columns make enough tasks by themselves, and each part's sums are dear.
-    let enough = if size >= 8 * PANEL && x.stored() < 1 << 23 { 1 } else { parts };
-    let parts: usize = 1 << enough.ilog2();
+fn lower_grams(x: &Matrix, samples: &[Sample], at_once: usize, scratch: &mut Aligned) -> Vec<DMatrix<f64>> {
+    let (size, Plan { steps, parts, threads_busy }) = (x.columns() + 2, Plan::new(x, samples, at_once));
     let columns: Vec<usize> = (0..size).collect();
     let sum_part = |scratch: &mut Aligned, part: usize| {
         let mut grams: Vec<_> = samples.iter().map(|_| zeros(size, size)).collect();
@@ -72,14 +80,7 @@ fn lower_grams(
             let share =
                 |sample: &Sample| sample.rows.len() * step / steps..sample.rows.len() * (step + 1) / steps;
             let slices: Vec<_> = samples.iter().map(|sample| sample.slice(share(sample))).collect();
-            add_step(
-                x,
-                &slices,
-                &columns,
-                scratch,
-                &mut grams,
-                parts * (PARTS / most_parts) >= 4 * rayon::current_num_threads(),
-            );
+            add_step(x, &slices, &columns, scratch, &mut grams, threads_busy);
         }
         grams
     };

@@ -1,5 +1,6 @@
 //! The borrowed matrix of predictors.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use nalgebra::DMatrix;
@@ -151,6 +152,14 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// Some rows of a row-major matrix, copied to `room` column after column. `None` for any other layout.
+    pub(crate) fn turned<'r>(&self, rows: Range<usize>, room: &'r mut Vec<f64>) -> Option<Matrix<'r>> {
+        self.dense().filter(|dense| dense.row_step != 1)?;
+        room.clear();
+        (0..self.columns).for_each(|column| room.extend(rows.clone().map(|row| self.get(row, column))));
+        Some(Matrix::strided(room, (rows.len(), self.columns), (1, rows.len())))
+    }
+
     /// out[i] += Σ value · x[top + i, column] over `terms`, in their order, so that every layout gives the same bits.
     pub(crate) fn add_columns(&self, terms: &[(usize, f64)], top: usize, out: &mut [f64]) {
         match &self.storage {
@@ -171,11 +180,23 @@ impl Dense<'_> {
     fn add_columns<T: Element>(&self, cells: &[T], terms: &[(usize, f64)], top: usize, out: &mut [f64]) {
         let (cells, step) = (&cells[top * self.row_step..], self.row_step);
         if step == 1 {
-            for &(column, value) in terms {
-                let cells = &cells[column * self.column_step..];
-                out.iter_mut().zip(cells).for_each(|(out, &cell)| *out += value * cell.into());
-            }
-            return;
+            let (length, (fours, rest)) = (out.len(), terms.as_chunks::<4>());
+            let run = |(column, value): (usize, f64)| (&cells[column * self.column_step..][..length], value);
+            return crate::simd::widest(
+                #[inline(always)]
+                || {
+                    for four in fours {
+                        let four = [run(four[0]), run(four[1]), run(four[2]), run(four[3])];
+                        for (i, out) in out[..length].iter_mut().enumerate() {
+                            *out =
+                                four.iter().fold(*out, |sum, (cells, value)| sum + value * cells[i].into());
+                        }
+                    }
+                    for (cells, value) in rest.iter().copied().map(run) {
+                        out.iter_mut().zip(cells).for_each(|(out, &cell)| *out += value * cell.into());
+                    }
+                },
+            );
         }
         // A row's sum is one chain of additions, so eight rows go side by side.
         for (out, rows) in out.chunks_mut(8).zip(cells.chunks(8 * step)) {

@@ -4,143 +4,21 @@
 //! or from the rows where the Gram matrix is too coarse. A point that fails is solved again from that gradient,
 //! which is iterative refinement.
 
-use std::borrow::Cow;
-
 use nalgebra::DMatrix;
 
+use super::space::{Points, Proposal, Space, Target};
 use super::weak::Weak;
-use super::working_set::WorkingSet;
-use super::{Solutions, Training, ties};
-use crate::backend::{Curvature, Strength, Term};
+use super::{Solutions, ties};
+use crate::backend::{Strength, Term};
 use crate::linalg::column;
 use crate::simd::largest;
-use crate::solve::newton::least_eigenvalue;
 use crate::solve::solver::{Solver, Task, goal};
 use crate::{Error, Precision, Result, linalg};
 
 /// The most times that a point is solved again.
 const ATTEMPTS: usize = 12;
 
-/// One point to solve.
-pub(super) struct Target {
-    pub strength: Strength,
-    pub kkt_scale: f64,
-    /// Whether the ridge penalty decides how dependent columns share the fit.
-    pub shared: bool,
-    /// If given, the coefficients that may leave their rest.
-    pub allowed: Option<Vec<bool>>,
-}
-
-/// Coefficients that may solve some targets, and an estimate of the least eigenvalue on their supports.
-#[derive(Clone)]
-pub(super) struct Proposal {
-    pub beta: DMatrix<f64>,
-    pub flatness: f64,
-}
-
-/// Solutions on the columns of a [`Space`], with a column for each output of each.
-pub(super) struct Points {
-    pub beta: DMatrix<f64>,
-    pub gradient: DMatrix<f64>,
-    pub kkt: Vec<f64>,
-    /// y − Zβ, for a working set.
-    pub residuals: Option<DMatrix<f64>>,
-    /// Empty for least squares on one response: an intercept for each column, and the deviance that each leaves.
-    pub intercepts: Vec<f64>,
-    pub unexplained: Vec<f64>,
-}
-
-impl Points {
-    /// The slopes and the intercepts of one solution, for one output after another.
-    pub fn get(&self, i: usize) -> (&[f64], &[f64]) {
-        let (slopes, intercepts) = (self.beta.len() / self.kkt.len(), self.intercepts.len() / self.kkt.len());
-        (&self.beta.as_slice()[i * slopes..][..slopes], &self.intercepts[i * intercepts..][..intercepts])
-    }
-}
-
-/// The columns that a solver works on: all of them through the Gram matrix, or a working set.
-pub(super) struct Space<'a> {
-    pub training: &'a Training<'a>,
-    pub curvature: Curvature<'a>,
-    pub set: Option<&'a WorkingSet>,
-    pub terms: Vec<Term>,
-    pub linear: Vec<f64>,
-    pub unit: Vec<f64>,
-    least_unit: f64,
-}
-
-impl<'a> Space<'a> {
-    pub fn new(training: &'a Training<'a>, set: &'a WorkingSet) -> Self {
-        let (curvature, set) = match &training.gram {
-            Some(gram) => (Curvature::Gram(gram), None),
-            None => (set.gram.as_ref().map_or(Curvature::Columns(&set.columns), Curvature::Gram), Some(set)),
-        };
-        let predictors = || {
-            (0..set.map_or(training.linear.len(), |set| set.predictors.len())).map(|at| predictor(set, at))
-        };
-        Self {
-            training,
-            curvature,
-            set,
-            terms: predictors().map(|j| training.term(j)).collect(),
-            linear: predictors().map(|j| training.linear[j]).collect(),
-            unit: predictors().map(|j| training.unit[j]).collect(),
-            least_unit: predictors().map(|j| training.unit[j]).fold(f64::INFINITY, f64::min),
-        }
-    }
-
-    /// An estimate of the least eigenvalue of the Gram matrix.
-    pub fn flatness(&self) -> f64 {
-        *self.training.flatness.get_or_init(|| least_eigenvalue(self.curvature, self.terms.len()))
-    }
-
-    /// Marks the unpenalised coefficients.
-    pub fn unpenalised(&self) -> Vec<bool> {
-        self.terms.iter().map(|term| term.lasso == 0.0).collect()
-    }
-
-    /// The predictor that the solver knows by this index.
-    pub fn predictor(&self, at: usize) -> usize {
-        predictor(self.set, at)
-    }
-
-    /// A solver at the empty model.
-    pub fn solver(&self) -> Solver {
-        let mut solver = Solver::default();
-        self.terms.iter().zip(&self.linear).for_each(|(&term, &linear)| solver.push(term, linear));
-        solver.move_to(self.curvature, &vec![0.0; self.terms.len()], None);
-        solver
-    }
-
-    pub fn terms_of(&self, target: &Target) -> Cow<'_, [Term]> {
-        target.allowed.as_ref().map_or(Cow::from(&self.terms), |allowed| {
-            self.terms
-                .iter()
-                .zip(allowed)
-                .map(|(&term, &allowed)| if allowed { term } else { term.pinned() })
-                .collect()
-        })
-    }
-
-    pub fn task<'t>(&'t self, target: &Target, fits: &'t dyn Fn(usize) -> bool) -> Task<'t> {
-        let tolerance = self.training.engine.settings.tolerance;
-        Task {
-            curvature: self.curvature,
-            backend: self.training.engine.backend,
-            strength: target.strength,
-            residual: 0.2 * tolerance * target.kkt_scale * self.least_unit,
-            precision: Some(tolerance / 100.0),
-            refining: false,
-            fits,
-        }
-    }
-
-    /// Whether the ridge penalty should decide among dependent columns, but is too faint to.
-    pub fn is_faint(&self, target: &Target) -> bool {
-        let is_faint = |term: &&Term| target.strength.l2 * term.ridge < ties::FAINT;
-        target.shared && target.allowed.is_none() && self.terms.iter().filter(is_faint).count() > 1
-    }
-
+impl Space<'_> {
     /// Solves each target, unless `proposed` holds solutions that pass the certificate.
     pub fn solve(
         &self,
@@ -151,8 +29,6 @@ impl<'a> Space<'a> {
         let (engine, size) = (self.training.engine, self.terms.len());
         let tolerance = engine.settings.tolerance;
         let precision = tolerance / 100.0;
-        let fits = |columns: usize| engine.budget.fits(8 * (columns as u64).pow(2));
-        let task = |target: &Target| self.task(target, &fits);
 
         let mut aims = Vec::with_capacity(targets.len());
         let (beta, mut flatness) = match proposed {
@@ -164,7 +40,7 @@ impl<'a> Space<'a> {
                         solver.terms = self.terms_of(target).into_owned();
                         solver.move_to(self.curvature, &solver.beta.clone(), None);
                     }
-                    aims.push(solver.solve(task(target))?);
+                    aims.push(solver.solve(self.task(target))?);
                     beta.extend(&solver.beta);
                     pivot = pivot.min(solver.least_pivot());
                 }
@@ -218,7 +94,10 @@ impl<'a> Space<'a> {
                 (solver.terms, solver.pinned) =
                     (self.terms_of(&targets[i]).into_owned(), targets[i].allowed.is_some());
                 solver.move_to(self.curvature, column(&points.beta, i), Some(column(&points.gradient, i)));
-                solver.solve(Task { refining: attempt > 0 || (refining && !coarse), ..task(&targets[i]) })?;
+                solver.solve(Task {
+                    refining: attempt > 0 || (refining && !coarse),
+                    ..self.task(&targets[i])
+                })?;
                 let changes =
                     solver.beta.iter().zip(column(&points.beta, i)).map(|(new, old)| (new - old).abs());
                 moves[i] = [moves[i][1], changes.fold(0.0, f64::max)];
@@ -237,7 +116,7 @@ impl<'a> Space<'a> {
             open.retain(|i| !solved.contains(i));
         }
         if solver.met_dependent() || flatness < 10.0 * ties::FAINT || aims.is_empty() {
-            self.share_ties(&mut points, (targets, &open), &task, refining)?;
+            self.share_ties(&mut points, targets, &open, refining)?;
         }
         Ok(points)
     }
@@ -272,11 +151,11 @@ impl<'a> Space<'a> {
     }
 
     /// Moves the points whose ridge penalty is too faint to decide among dependent columns.
-    fn share_ties<'t>(
+    fn share_ties(
         &self,
         points: &mut Points,
-        (targets, open): (&[Target], &[usize]),
-        task: &dyn Fn(&Target) -> Task<'t>,
+        targets: &[Target],
+        open: &[usize],
         refining: bool,
     ) -> Result<()> {
         let (size, tolerance) = (self.terms.len(), self.training.engine.settings.tolerance);
@@ -284,7 +163,7 @@ impl<'a> Space<'a> {
         if open.iter().any(|&i| faint(&targets[i])) && self.training.is_deficient() {
             for (i, target) in open.iter().map(|&i| (i, &targets[i])).filter(|(_, target)| faint(target)) {
                 let (beta, gradient) = (column(&points.beta, i), column(&points.gradient, i));
-                let Some(shared) = ties::share(self, task(target), beta, gradient)? else {
+                let Some(shared) = ties::share(self, self.task(target), beta, gradient)? else {
                     continue;
                 };
                 let (gradient, _) =
@@ -354,8 +233,4 @@ impl<'a> Space<'a> {
         }
         (plain, scaled)
     }
-}
-
-fn predictor(set: Option<&WorkingSet>, at: usize) -> usize {
-    set.map_or(at, |set| set.predictors[at])
 }

@@ -5,8 +5,10 @@
 
 mod batch;
 mod certify;
+mod conventions;
 mod likelihood;
 mod passes;
+mod prepare;
 mod resample;
 mod ridge;
 mod route;
@@ -14,6 +16,7 @@ mod row_list;
 mod rows;
 mod screen;
 mod solutions;
+mod space;
 mod span;
 mod ties;
 mod training;

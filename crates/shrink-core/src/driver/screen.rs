@@ -8,7 +8,7 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::Training;
-use super::certify::{Points, Target};
+use super::space::{Points, Target};
 use super::span::Span;
 use crate::Result;
 use crate::backend::{Frame, Sample, Sketch, Term};

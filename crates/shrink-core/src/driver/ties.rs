@@ -10,7 +10,7 @@
 //! The method of multipliers solves that with a penalty magnified until it is felt. At λ = 0 this is ridge's fit
 //! of least norm.
 
-use super::certify::Space;
+use super::space::Space;
 use crate::Result;
 use crate::backend::{Strength, Term};
 use crate::simd::largest;

@@ -1,7 +1,7 @@
-//! Standardizing: the only place that knows the conventions for λ, α, scales and the intercept.
+//! Standardizing: the only place that knows the data's scales and the intercept.
 //!
 //! The solver sees columns z_j = (u_j − centre_j) / norm_j and a response that all have a mean square of 1. Whatever
-//! the options say about scales goes into each coefficient's [`Term`] instead.
+//! the options say about scales goes into each coefficient's [`Term`](crate::backend::Term) instead.
 
 use std::sync::{Arc, OnceLock};
 
@@ -9,13 +9,11 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::likelihood::Baseline;
-use super::{Engine, Job, RowList, Solutions, screen, walker};
-use crate::backend::{Frame, Sample, Strength, Term};
+use super::{Engine, RowList, Solutions};
+use crate::backend::{Frame, Sample};
 use crate::data::moments::COLUMNS;
 use crate::data::survey::{Sums, survey};
-use crate::settings::log_spaced;
-use crate::solve::penalty::HEAVIEST;
-use crate::{Error, LambdaScale, Moments, Precision, Problem, Result};
+use crate::{Moments, Precision, Problem, Result};
 
 /// Some rows, standardized by their own means and scales.
 #[derive(Clone)]
@@ -180,72 +178,6 @@ impl<'a> Training<'a> {
         DMatrix::from_vec(p, p, cells)
     }
 
-    /// Settles what depends on a fit: the adaptive factors, and the start of the path.
-    pub(super) fn prepared(mut self) -> Result<Self> {
-        self.factors = None;
-        if let Some(power) = self.engine.settings.adaptive {
-            self.adapt(power)?;
-        }
-        self.find_start()?;
-        Ok(self)
-    }
-
-    /// Divides the penalty factors by the coefficients of a first ridge fit on standardized columns.
-    fn adapt(&mut self, power: f64) -> Result<()> {
-        let p = self.linear.len();
-        let unit = std::mem::replace(&mut self.unit, vec![1.0; p]);
-        self.kkt_floor = 1e-4 * crate::simd::largest(&self.linear);
-        let lambda = p as f64 / self.count as f64 * self.divisors().1;
-        self.engine.expect(1);
-        let job = Job { training: self, alpha: 0.0, gammas: &[1.0], lambdas: &[lambda] };
-        let first = self.engine.collect(job, |batch| Ok(batch.solutions.support(0).collect()))?;
-        let mut factors: Vec<f64> =
-            (0..p).map(|j| if self.factor(j) > 0.0 { f64::INFINITY } else { 0.0 }).collect();
-        for (j, beta) in first {
-            factors[j] = self.factor(j) / (beta * unit[j]).abs().powf(power).max(f64::MIN_POSITIVE);
-        }
-        (self.unit, self.factors) = (unit, Some(factors));
-        Ok(())
-    }
-
-    /// Finds where the path starts, from the gradient that the unpenalised columns leave.
-    fn find_start(&mut self) -> Result<()> {
-        let (p, mut left) = (self.linear.len(), None);
-        if !self.engine.is_least_squares() {
-            let [plain, rest] = self.fit_baseline()?;
-            (self.linear, left) = (plain, Some(rest));
-        }
-        let steepest = |gradient: &[f64]| {
-            gradient.iter().zip(&self.unit).fold(0f64, |most, (g, unit)| most.max(g.abs() / unit))
-        };
-        let plain = steepest(&self.linear);
-        self.kkt_floor = 1e-4 * if plain > 0.0 { plain } else { self.baseline.size.max(1.0) };
-        if left.is_none() && (0..p).any(|j| self.is_forced(j)) {
-            left = Some(walker::null_gradient(self)?);
-        }
-        let gradient = left.as_deref().unwrap_or(&self.linear);
-        let penalised = (0..p)
-            .map(|j| (self.entering(j, gradient[j]), self.term(j).lasso))
-            .filter(|&(_, lasso)| lasso > 0.0);
-        let extremes = |(most, least): (f64, f64), (gradient, lasso): (f64, f64)| {
-            (most.max(gradient / lasso), least.min(lasso))
-        };
-        (self.l1_max, self.least_lasso) = penalised.fold((0.0, f64::INFINITY), extremes);
-        if self.l1_max > 0.0 {
-            self.kkt_floor = 1e-4 * steepest(gradient);
-        }
-        Ok(())
-    }
-
-    /// The size of predictor j's gradient, as far as it decides where the automatic grid starts.
-    pub(super) fn entering(&self, j: usize, gradient: f64) -> f64 {
-        if self.engine.settings.exact_start {
-            screen::outward(self.term(j), gradient)
-        } else {
-            gradient.abs()
-        }
-    }
-
     /// The weights and the response, if the rows are in memory.
     pub fn problem(&self) -> Result<&'a Problem<'a>> {
         self.problem.ok_or_else(super::no_rows)
@@ -303,97 +235,5 @@ impl<'a> Training<'a> {
     /// The standard deviation of the response, in which all residuals and errors of this set are measured.
     pub fn response_scale(&self) -> f64 {
         self.scale_of(self.linear.len())
-    }
-
-    /// What λα and λ(1 − α) are divided by to give l1 and l2 in the data's units.
-    fn divisors(&self) -> (f64, f64) {
-        let (settings, n) = (self.engine.settings, self.total_weight());
-        match settings.lambda_scale {
-            LambdaScale::Textbook => (2.0 * n, n),
-            LambdaScale::Glmnet if settings.scale_response && self.engine.is_least_squares() => {
-                (1.0, self.response_scale())
-            }
-            LambdaScale::Glmnet => (1.0, 1.0),
-        }
-    }
-
-    /// Where the automatic grid starts.
-    pub(super) fn lambda_max(&self, alpha: f64) -> f64 {
-        let alpha = if self.engine.settings.exact_start && alpha > 0.0 { alpha } else { alpha.max(0.001) };
-        self.l1_max * self.response_scale() * self.divisors().0 / alpha
-    }
-
-    /// A typical l1, to keep others within the range of an `f32`.
-    pub(super) fn l1_unit(&self) -> f64 {
-        if self.l1_max > 0.0 { self.l1_max } else { 1.0 }
-    }
-
-    /// The λ of a path, descending: the user's, or the automatic grid for this α.
-    pub fn grid(&self, alpha: f64) -> Result<Vec<f64>> {
-        let settings = self.engine.settings;
-        if let Some(mut lambdas) = settings.lambdas.clone() {
-            lambdas.sort_by(|a, b| b.total_cmp(a));
-            return Ok(lambdas);
-        }
-        let first = self.lambda_max(alpha);
-        let ratio =
-            settings.lambda_min_ratio.unwrap_or(if self.count < self.linear.len() { 0.01 } else { 1e-4 });
-        match first {
-            f64::INFINITY => Err(Error::Overflow { what: "the largest lambda" }),
-            0.0 => Ok(vec![0.0]),
-            _ => Ok(log_spaced(1.0, ratio, settings.path_length()).iter().map(|step| first * step).collect()),
-        }
-    }
-
-    /// (l1, l2), for a response of length 1.
-    pub(super) fn strength(&self, alpha: f64, lambda: f64) -> Strength {
-        let (lasso, ridge) = self.divisors();
-        let (l1, l2) = (lambda * alpha / lasso / self.response_scale(), lambda * (1.0 - alpha) / ridge);
-        Strength { l1: l1.min(HEAVIEST), l2: l2.min(HEAVIEST) }
-    }
-
-    /// `kkt` is the largest of violation / unit, over this.
-    pub(super) fn kkt_scale(&self, lambda: f64) -> f64 {
-        (lambda / self.divisors().0 / self.response_scale()).max(self.kkt_floor).max(f64::MIN_POSITIVE)
-    }
-
-    fn factor(&self, j: usize) -> f64 {
-        self.factors.as_ref().map_or_else(|| self.engine.factors.get(j), |factors| factors[j])
-    }
-
-    /// A coefficient in the data's units, over the solver's.
-    pub(super) fn gain(&self, j: usize) -> f64 {
-        let y = self.linear.len();
-        self.norm[y] / self.norm[j] * (self.frame.scale[j] / self.frame.scale[y])
-    }
-
-    /// The penalty and bounds of predictor j.
-    #[inline]
-    pub(super) fn term(&self, j: usize) -> Term {
-        let (factor, unit, settings) = (self.factor(j), self.unit[j], self.engine.settings);
-        if self.norm[j] == 0.0 {
-            return Term::PLAIN.pinned();
-        }
-        let bound =
-            |bound: f64| if bound == 0.0 || bound.is_infinite() { bound } else { bound / self.gain(j) };
-        let term = Term {
-            lasso: (factor * unit).min(HEAVIEST),
-            ridge: (factor * unit * unit).min(HEAVIEST),
-            lower: bound(settings.lower.get(j)),
-            upper: bound(settings.upper.get(j)),
-        };
-        if factor.is_infinite() { term.pinned() } else { term }
-    }
-
-    /// Whether predictor j is in the model however large λ is.
-    pub(super) fn is_forced(&self, j: usize) -> bool {
-        let term = self.term(j);
-        term.lasso == 0.0 || term.rest() != 0.0
-    }
-
-    /// Whether any predictor has a bound that leaves it room to move.
-    pub(super) fn is_bounded(&self) -> bool {
-        let is_bounded = |term: Term| !term.is_absent() && (term.lower.is_finite() || term.upper.is_finite());
-        (0..self.linear.len()).any(|j| is_bounded(self.term(j)))
     }
 }

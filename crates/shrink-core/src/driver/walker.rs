@@ -2,16 +2,16 @@
 
 use rayon::prelude::*;
 
-use super::certify::{Points, Proposal, Space, Target};
 use super::likelihood::Effort;
 use super::screen::{self, Check, outward};
+use super::space::{Points, Proposal, Space, Target};
 use super::working_set::WorkingSet;
-use super::{Batch, Engine, Job, Solutions, Training, Visit, likelihood};
+use super::{Batch, Engine, Job, Solutions, Visit, likelihood};
 use crate::Result;
 use crate::backend::{Descent, Strength};
 use crate::linalg::column;
 use crate::simd::inner;
-use crate::solve::solver::{Solver, noise};
+use crate::solve::solver::Solver;
 
 /// The λ in a batch with a Gram matrix: enough for their certificate to run at the speed of a matrix product.
 const GRAM_BATCH: usize = 64;
@@ -314,29 +314,4 @@ impl<'a> Walker<'a> {
         }
         Ok(())
     }
-}
-
-/// The gradient of every predictor once those that are always in the model have been fitted.
-pub(super) fn null_gradient(training: &Training) -> Result<Vec<f64>> {
-    let mut set = WorkingSet::new(training)?;
-    if training.gram.is_none() {
-        set.extend(
-            training,
-            &(0..training.linear.len()).filter(|&j| training.is_forced(j)).collect::<Vec<_>>(),
-            1,
-        )?;
-    }
-    let space = Space::new(training, &set);
-    let allowed = Some(space.unpenalised());
-    let target =
-        Target { strength: Strength::default(), kkt_scale: training.kkt_scale(0.0), shared: false, allowed };
-    let points = space.solve(&mut space.solver(), &[target], None)?;
-    let solutions = Solutions::new(&points.beta, |at| space.predictor(at));
-    let gradient = match training.gram {
-        Some(_) => points.gradient,
-        None => training.gradient_from_rows(&solutions)?,
-    };
-    // What the unpenalised columns explain entirely must not start a path of rounding errors.
-    let noise = 16.0 * noise(&training.linear, solutions.beta.as_slice());
-    Ok(gradient.iter().map(|&gradient| if gradient.abs() > noise { gradient } else { 0.0 }).collect())
 }

@@ -13,4 +13,5 @@ pub(crate) mod newton;
 pub(crate) mod penalty;
 pub(crate) mod solver;
 mod step;
+mod triangular;
 pub(crate) mod weighted;

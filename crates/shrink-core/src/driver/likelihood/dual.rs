@@ -5,7 +5,7 @@
 
 use nalgebra::DMatrix;
 
-use super::super::certify::Target;
+use super::super::space::Target;
 use super::super::working_set::WorkingSet;
 use super::super::{Batch, Job, Kernel};
 use super::flight::walk;

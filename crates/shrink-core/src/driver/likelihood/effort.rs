@@ -3,7 +3,7 @@
 //! A factor's cost follows from the size of the support. That of iterations depends on how flat the problem is, so it
 //! is learnt along the path.
 
-use super::super::certify::{Space, Target};
+use super::super::space::{Space, Target};
 use crate::backend::Strength;
 use crate::solve::curvature::Factored;
 

@@ -25,7 +25,7 @@ use self::flight::walk;
 use self::objective::{Objective, Point};
 use self::penalty::Penalty;
 pub(super) use self::start::Baseline;
-use super::certify::{Points, Proposal, Space, Target};
+use super::space::{Points, Proposal, Space, Target};
 use super::working_set::WorkingSet;
 use super::{Solutions, ties};
 use crate::backend::Term;
@@ -106,7 +106,7 @@ pub(super) fn solve(space: &Space, targets: &[Target], start: Start, effort: &mu
             let mut shared = point.beta.clone();
             for (beta, gradient) in shared.chunks_mut(size + 1).zip(point.gradient.chunks(size + 1)) {
                 if let Some(slopes) =
-                    ties::share(space, space.task(target, &|_| true), &beta[..size], &gradient[..size])?
+                    ties::share(space, space.task(target), &beta[..size], &gradient[..size])?
                 {
                     beta[..size].copy_from_slice(&slopes);
                 }

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::backend::{Curvature, Term, Weighted};
 use crate::simd::{inner, largest};
 use crate::solve::blocks::{Blocks, State};
-use crate::solve::solver::{Solver, Task};
+use crate::solve::solver::Solver;
 
 /// A coefficient at zero whose gradient is below this share of its l1 is left out of a working set's model.
 const NEAR: f64 = 0.85;
@@ -22,13 +22,14 @@ pub(super) struct Quadratic<'a> {
     /// That of the point.
     pub variance: f64,
     solver: Solver,
+    blocks: Blocks,
 }
 
 enum Form<'a> {
     Gram(DMatrix<f64>),
     Weighted(Weighted<'a>),
     /// Several responses, whose curvature is the same everywhere.
-    Blocks(Curvature<'a>, Blocks),
+    Responses(Curvature<'a>),
 }
 
 impl<'a> Quadratic<'a> {
@@ -36,11 +37,9 @@ impl<'a> Quadratic<'a> {
         let (training, mut scales, mut solver) = (objective.training, Vec::new(), Solver::default());
         let form = match (objective.columns, &training.gram) {
             (Some(columns), _) if training.engine.is_grouped() => {
-                Form::Blocks(Curvature::Columns(columns), Blocks::default())
+                Form::Responses(Curvature::Columns(columns))
             }
-            (None, Some(gram)) if training.engine.is_grouped() => {
-                Form::Blocks(Curvature::Gram(gram), Blocks::default())
-            }
+            (None, Some(gram)) if training.engine.is_grouped() => Form::Responses(Curvature::Gram(gram)),
             (Some(columns), _) => {
                 let weighted = Weighted::new(columns, objective.curvatures(point)?);
                 scales.extend(weighted.inverse.iter().map(|inverse| inverse.recip()));
@@ -60,7 +59,7 @@ impl<'a> Quadratic<'a> {
         };
         let size = if training.engine.is_grouped() { objective.stride() - 1 } else { scales.len() };
         (0..size).for_each(|_| solver.push(Term::PLAIN, 0.0));
-        Ok(Self { objective, form, scales, variance: point.variance, solver })
+        Ok(Self { objective, form, scales, variance: point.variance, solver, blocks: Blocks::default() })
     }
 
     /// The curvature at another point. A solver without a factor carries on as it is.
@@ -82,37 +81,18 @@ impl<'a> Quadratic<'a> {
         thorough: bool,
     ) -> Result<Vec<f64>> {
         let (engine, stride) = (self.objective.training.engine, self.objective.stride());
-        let (tolerance, fits) =
-            (engine.settings.tolerance, &|side: usize| engine.budget.fits(8 * (side as u64).pow(2)));
-        let task = |curvature, residual, precision| {
-            let (backend, strength) = (engine.backend, penalty.strength);
-            Task { curvature, backend, strength, residual, precision, refining: false, fits }
-        };
-        let curvature = match &mut self.form {
+        let curvature = match &self.form {
             Form::Gram(hessian) => Curvature::Gram(hessian),
             Form::Weighted(weighted) => Curvature::Weighted(weighted),
-            Form::Blocks(curvature, blocks) => {
-                let slopes = |all: &[f64]| {
-                    DMatrix::from_column_slice(stride, engine.outputs, all).remove_row(stride - 1)
-                };
-                let least_unit = penalty.unit.iter().copied().fold(f64::INFINITY, f64::min);
-                let (residual, precision) =
-                    (0.3 * tolerance * penalty.kkt_scale * least_unit, Some(penalty.precision));
-                let (task, terms) = (task(*curvature, residual, precision), &penalty.terms[..stride - 1]);
-                let mut state = State { task, terms, beta: slopes(beta), gradient: slopes(gradient) };
-                match terms.iter().all(|term| term.is_absent() || penalty.strength.l1 * term.lasso == 0.0) {
-                    true => state.solve_apart(&mut self.solver)?,
-                    false => blocks.solve(&mut state),
-                }
-                return Ok(state.beta.insert_row(stride - 1, 0.0).data.into());
+            Form::Responses(curvature) => {
+                return self.minimum_of_responses(*curvature, penalty, [beta, gradient]);
             }
         };
         // The columns of a weighted working set are not centred, so their centres move into the intercept.
         let centres: Vec<f64> =
             self.objective.columns.iter().flat_map(|set| &set.columns).map(|column| column.centre).collect();
-        let mut gap: Vec<f64> = beta.iter().zip(from).map(|(beta, from)| beta - from).collect();
-        let (mut beta, mut gradient) = (from.to_vec(), gradient.to_vec());
-        for beta in beta.chunks_mut(stride).chain(gap.chunks_mut(stride)) {
+        let [mut aim, mut start, mut gradient] = [beta, from, gradient].map(<[f64]>::to_vec);
+        for beta in aim.chunks_mut(stride).chain(start.chunks_mut(stride)) {
             beta[stride - 1] -= inner(&centres, beta);
         }
         for gradient in gradient.chunks_mut(stride) {
@@ -123,34 +103,33 @@ impl<'a> Quadratic<'a> {
                 .for_each(|(gradient, centre)| *gradient += centre * of_intercept);
         }
         let (root, mut pull) = (ratio.sqrt(), 0f64);
-        let (start, solver, scales) = (beta.clone(), &mut self.solver, &self.scales);
+        let (mut beta, solver, scales) = (start.clone(), &mut self.solver, &self.scales);
         for (c, scale) in scales.iter().map(|scale| scale * root).enumerate() {
-            solver.terms[c] = penalty.solved_term(c, start[c]).scaled(scale);
-            beta[c] = (beta[c] * scale).clamp(solver.terms[c].lower, solver.terms[c].upper);
-            gradient[c] /= scale;
-            // Most of a working set is far from entering, and leaving it out spares the solver its products.
-            if from[c] == 0.0
-                && c % stride < centres.len()
-                && gradient[c].abs() < NEAR * penalty.strength.l1 * solver.terms[c].lasso
-            {
-                solver.terms[c] = solver.terms[c].pinned();
-            }
-            pull = pull.max(solver.terms[c].pull(beta[c], gradient[c], penalty.strength).abs());
+            let term = penalty.solved_term(c, start[c]).scaled(scale);
+            (beta[c], gradient[c]) = ((beta[c] * scale).clamp(term.lower, term.upper), gradient[c] / scale);
+            let is_far = !centres.is_empty()
+                && beta[c] == 0.0
+                && gradient[c].abs() < NEAR * penalty.strength.l1 * term.lasso;
+            solver.terms[c] = if is_far { term.pinned() } else { term };
+            pull = pull.max(term.pull(beta[c], gradient[c], penalty.strength).abs());
         }
-        let moved: Vec<usize> = (0..gap.len()).filter(|&c| gap[c] != 0.0).collect();
+        // The model's gradient where the search starts.
+        let moved: Vec<usize> = (0..aim.len()).filter(|&c| aim[c] != start[c]).collect();
         if !moved.is_empty() {
-            let open: Vec<usize> = (0..gap.len()).filter(|&c| !solver.terms[c].is_absent()).collect();
-            let (gap, mut change): (Vec<f64>, _) =
-                (moved.iter().map(|&c| gap[c] * scales[c] * root).collect(), Vec::new());
-            curvature.multiply((&open, &moved), &gap, &mut change, &mut Vec::new());
-            open.iter().zip(change).for_each(|(&c, change)| gradient[c] += change);
+            let open: Vec<usize> = (0..aim.len()).filter(|&c| !solver.terms[c].is_absent()).collect();
+            let gaps: Vec<f64> = moved.iter().map(|&c| (aim[c] - start[c]) * scales[c] * root).collect();
+            let mut changes = Vec::new();
+            curvature.multiply((&open, &moved), &gaps, &mut changes, &mut Vec::new());
+            open.iter().zip(changes).for_each(|(&c, change)| gradient[c] += change);
         }
         // The model is itself only an approximation, so its minimum need not be exact.
+        let thorough = thorough || !moved.is_empty();
+        let residual = if thorough { 3e-3 } else { 3e-2 } * pull;
         solver.improve(
-            task(curvature, if thorough || !moved.is_empty() { 3e-3 } else { 3e-2 } * pull, None),
+            engine.task(curvature, penalty.strength, residual, None),
             &beta,
             &gradient,
-            thorough || !moved.is_empty(),
+            thorough,
         )?;
         let unscaled = |c: usize| {
             let (term, scaled) = (penalty.solved_term(c, start[c]), solver.terms[c]);
@@ -168,5 +147,28 @@ impl<'a> Quadratic<'a> {
         } else {
             penalty.clamped(from.to_vec())
         })
+    }
+
+    fn minimum_of_responses(
+        &mut self,
+        curvature: Curvature,
+        penalty: &Penalty,
+        point: [&[f64]; 2],
+    ) -> Result<Vec<f64>> {
+        let (engine, size) = (self.objective.training.engine, self.objective.stride() - 1);
+        let [beta, gradient] =
+            point.map(|all| DMatrix::from_column_slice(size + 1, engine.outputs, all).remove_row(size));
+        let least_unit = penalty.unit.iter().copied().fold(f64::INFINITY, f64::min);
+        let residual = 0.3 * engine.settings.tolerance * penalty.kkt_scale * least_unit;
+        let (task, terms) = (
+            engine.task(curvature, penalty.strength, residual, Some(penalty.precision)),
+            &penalty.terms[..size],
+        );
+        let mut state = State { task, terms, beta, gradient };
+        match terms.iter().all(|term| term.is_absent() || penalty.strength.l1 * term.lasso == 0.0) {
+            true => state.solve_apart(&mut self.solver)?,
+            false => self.blocks.solve(&mut state),
+        }
+        Ok(state.beta.insert_row(size, 0.0).data.into())
     }
 }

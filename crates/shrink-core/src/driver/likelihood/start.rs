@@ -2,7 +2,7 @@
 
 use nalgebra::DMatrix;
 
-use super::super::certify::Target;
+use super::super::space::Target;
 use super::super::working_set::WorkingSet;
 use super::super::{Data, Training};
 use super::objective::{Objective, Point};

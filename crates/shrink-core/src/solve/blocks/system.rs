@@ -40,7 +40,7 @@ impl<'a> System<'a> {
 
     /// Whether a direct solve fits in memory.
     pub fn is_affordable(&self) -> bool {
-        self.rows.len() <= 4000 && (self.task.fits)(2 * self.rows.len())
+        self.rows.len() <= 4000 && self.task.fits(2 * self.rows.len())
     }
 
     /// Adds diag(plain) · x + diag(radial_j · u_j·x_j) · U to `out`.
