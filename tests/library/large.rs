@@ -6,7 +6,7 @@ use shrink::{Moments, Path};
 
 use crate::likelihood::{Drawn, KINDS};
 use crate::oracle::Oracle;
-use crate::problems::{Case, assert_close, compressed, random, with_threads};
+use crate::problems::{Case, assert_close, compressed, normal, random, with_threads};
 use crate::{exactness, families};
 
 /// The path from the whole Gram matrix, which uses neither a working set nor iterations.
@@ -16,9 +16,9 @@ fn from_moments(case: &Case, net: &ElasticNet) -> Path {
     net.fit(&moments).unwrap()
 }
 
-fn assert_same(actual: &Path, expected: &Path) {
+fn assert_same(actual: &Path, expected: &Path, tolerance: f64) {
     for (actual, expected) in actual.models().iter().zip(expected.models()) {
-        assert_close(&actual.coefficients(), &expected.coefficients(), 1e-8);
+        assert_close(&actual.coefficients(), &expected.coefficients(), tolerance);
     }
 }
 
@@ -34,12 +34,50 @@ fn crowded(seed: u64, share: f64) -> Case {
 
 #[test]
 fn a_crowded_support_has_the_coefficients_of_the_whole_gram_matrix() {
-    let case = crowded(1, 1.0);
-    let net = case.net().n_lambda(40);
-    let path = net.fit(&case.problem()).unwrap();
-    assert!(path.models()[39].nonzero() > 300);
-    exactness::assert_optimal(&case, &path);
-    assert_same(&path, &from_moments(&case, &net));
+    for case in [crowded(1, 1.0), Case { alpha: 0.002, ..Case::plain(1, 200, 700, 0.9) }] {
+        let net = case.net().n_lambda(40);
+        let path = net.fit(&case.problem()).unwrap();
+        assert!(path.models()[39].nonzero() > 300);
+        exactness::assert_optimal(&case, &path);
+        assert_same(&path, &from_moments(&case, &net), 1e-8);
+    }
+}
+
+#[test]
+fn near_copies_in_a_crowded_support_share_as_they_should() {
+    for (seed, gap) in [(1, 1e-2), (2, 1e-3), (3, 1e-4), (4, 1e-6)] {
+        let mut case = Case { alpha: 0.9999, ..Case::plain(seed, 900, 1500, 0.0) };
+        let random = &mut random(seed);
+        case.x.apply(|x| *x = if random.random_bool(0.01) { *x } else { 0.0 });
+        for j in (0..1500).step_by(10) {
+            let copy = case.x.column(j).map(|x| x * (1.0 + gap * normal(random)));
+            case.x.set_column(j + 1, &copy);
+        }
+        let (net, (starts, rows, values)) = (case.net().n_lambda(30), compressed(&case.x));
+        let path =
+            net.fit(&case.problem_on(Matrix::csc((900, 1500), &starts, &rows, &values).unwrap())).unwrap();
+        assert!(path.models()[29].nonzero() > 600);
+        assert_same(&path, &from_moments(&case, &net), 1e-7);
+    }
+}
+
+#[test]
+fn tasks_that_share_a_large_gram_matrix_do_not_wait_for_each_other() {
+    let drawn = Drawn::new(Case::plain(8, 420, 380, 0.2), Family::Gaussian, 0);
+    let net = drawn.case.net_with(&[0.5, 0.6, 0.7, 0.8, 0.9, 1.0]).n_lambda(2).lambda_min_ratio(0.5);
+    let run = || net.cross_validate(&drawn.problem(), Folds::shuffled(3)).unwrap();
+    assert_eq!(with_threads(12, run).best(), with_threads(1, run).best());
+}
+
+#[test]
+fn copies_of_an_unpenalised_column_are_noticed_on_every_route() {
+    for (rows, columns) in [(2100, 520), (50, 600)] {
+        let mut case = Case::plain(9, rows, columns, 0.0);
+        case.factors[..2].fill(0.0);
+        assert!(case.net().fit_at(&case.problem(), 1.0).unwrap().is_unique());
+        case.x.set_column(1, &(2.0 * case.x.column(0)));
+        assert!(!case.net().fit_at(&case.problem(), 1.0).unwrap().is_unique());
+    }
 }
 
 #[test]
@@ -65,7 +103,7 @@ fn a_sparse_model_of_many_tall_columns_needs_no_gram_matrix() {
     let path = net.fit(&case.problem()).unwrap();
     assert!((3..100).contains(&path.models()[2].nonzero()));
     exactness::assert_optimal(&case, &path);
-    assert_same(&path, &from_moments(&case, &net));
+    assert_same(&path, &from_moments(&case, &net), 1e-8);
 }
 
 #[test]

@@ -84,7 +84,11 @@ pub fn product(left: MatRef<f64>, right: MatRef<f64>) -> DMatrix<f64> {
 }
 
 /// matrix[:, columns] · right.
-pub fn product_of_columns(matrix: &DMatrix<f64>, columns: &[usize], right: &DMatrix<f64>) -> DMatrix<f64> {
+pub(crate) fn product_of_columns(
+    matrix: &DMatrix<f64>,
+    columns: &[usize],
+    right: &DMatrix<f64>,
+) -> DMatrix<f64> {
     const PANEL: usize = 128;
     let mut out = DMatrix::zeros(matrix.nrows(), right.ncols());
     let fill = |(first, mut out): (usize, MatMut<f64>)| {
@@ -150,7 +154,7 @@ pub fn cholesky(mut matrix: DMatrix<f64>, shift: f64) -> Option<DMatrix<f64>> {
 }
 
 /// values ← (LLᵀ)⁻¹ · values.
-pub fn cholesky_solve(factor: &DMatrix<f64>, values: &mut [f64]) {
+pub(crate) fn cholesky_solve(factor: &DMatrix<f64>, values: &mut [f64]) {
     let room = &mut MemBuffer::new(llt::solve::solve_in_place_scratch::<f64>(values.len(), 1, Par::Seq));
     llt::solve::solve_in_place(
         view(factor),
@@ -161,7 +165,7 @@ pub fn cholesky_solve(factor: &DMatrix<f64>, values: &mut [f64]) {
 }
 
 /// The inverse of a positive semi-definite matrix, with just enough added to its diagonal for that to exist.
-pub fn damped_inverse(mut matrix: DMatrix<f64>) -> Option<DMatrix<f64>> {
+pub(crate) fn damped_inverse(mut matrix: DMatrix<f64>) -> Option<DMatrix<f64>> {
     let factor = [1e-14, 1e-11, 1e-8].into_iter().find_map(|damping| cholesky(matrix.clone(), damping))?;
     let room = &mut MemBuffer::new(llt::inverse::inverse_scratch::<f64>(matrix.nrows(), Par::Seq));
     llt::inverse::inverse(view_mut(&mut matrix), view(&factor), Par::Seq, MemStack::new(room));

@@ -2,7 +2,8 @@
 
 use nalgebra::DMatrix;
 
-use super::{Job, Solutions, Training};
+use super::working_set::WorkingSet;
+use super::{Job, Solutions, Training, cached};
 use crate::backend::{Curvature, Term};
 use crate::linalg::{self, Spectrum, ranges};
 use crate::solve::newton::has_dependent_columns;
@@ -48,7 +49,7 @@ impl Batch {
             "the coefficients of the path",
             8 * (self.solutions.cells() / self.len()) as u64 * remaining as u64,
         )?;
-        let anchored = *training.anchored.get_or_init(|| !training.are_dependent(|term| term.lasso == 0.0));
+        let anchored = cached(&training.anchored, || !training.are_dependent(|term| term.lasso == 0.0));
         let model = |(i, linear): (usize, Linear)| Model {
             linear,
             family: training.engine.settings.family,
@@ -76,14 +77,22 @@ pub struct Freedom {
 impl Training<'_> {
     /// Whether the predictors that vary depend on each other.
     pub(super) fn is_deficient(&self) -> bool {
-        self.independent.get().is_none() && *self.deficient.get_or_init(|| self.are_dependent(|_| true))
+        self.independent.get().is_none() && cached(&self.deficient, || self.are_dependent(|_| true))
     }
 
     fn are_dependent(&self, chosen: impl Fn(Term) -> bool) -> bool {
         let is_chosen = |&j: &usize| !self.term(j).is_absent() && chosen(self.term(j));
         let columns: Vec<usize> = (0..self.linear.len()).filter(is_chosen).collect();
+        let in_copy = || {
+            let mut set = WorkingSet::empty(self).ok()?;
+            set.extend(self, &columns, 1).ok()?;
+            Some(has_dependent_columns(set.curvature(), &(0..columns.len()).collect::<Vec<_>>()))
+        };
         columns.len() + usize::from(self.engine.settings.intercept) > self.count
-            || self.gram.as_ref().is_some_and(|gram| has_dependent_columns(Curvature::Gram(gram), &columns))
+            || match &self.gram {
+                Some(gram) => has_dependent_columns(Curvature::Gram(gram), &columns),
+                None => (2..=2000).contains(&columns.len()) && in_copy() == Some(true),
+            }
     }
 
     /// The degrees of freedom of each solution, the intercept not counted.

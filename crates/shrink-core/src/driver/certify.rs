@@ -12,6 +12,7 @@ use super::{Solutions, ties};
 use crate::backend::{Strength, Term};
 use crate::linalg::column;
 use crate::simd::largest;
+use crate::solve::penalty::largest_violations;
 use crate::solve::solver::{Solver, Task, goal};
 use crate::{Error, Precision, Result, linalg};
 
@@ -222,15 +223,12 @@ impl Space<'_> {
         if !(largest(beta) + gradient.iter().sum::<f64>()).is_finite() {
             return (f64::INFINITY, f64::INFINITY);
         }
-        let (mut plain, mut scaled) = (0f64, 0f64);
-        for (((term, &beta), &gradient), unit) in
-            self.terms_of(target).iter().zip(beta).zip(gradient).zip(&self.unit)
-        {
-            let violation = term.pull(beta, gradient, target.strength).abs();
-            if violation > plain || violation > scaled * unit {
-                (plain, scaled) = (plain.max(violation), scaled.max(violation / unit));
-            }
-        }
-        (plain, scaled)
+        let terms = self.terms_of(target);
+        let pulls = terms
+            .iter()
+            .zip(beta)
+            .zip(gradient)
+            .map(|((term, &b), &g)| term.pull(b, g, target.strength).abs());
+        largest_violations(pulls.zip(self.unit.iter().copied()))
     }
 }

@@ -149,7 +149,7 @@ impl Engine<'_> {
         })
     }
 
-    /// Whether training sets are made from moments. If not, each keeps a working set of columns.
+    /// Whether training sets are to be made from moments. If not, each keeps a working set of columns.
     pub fn uses_moments(&self) -> bool {
         self.uses_moments
     }
@@ -269,6 +269,13 @@ impl Engine<'_> {
             _ => Err(no_rows()),
         }
     }
+}
+
+/// The value in `cell`, which is made if need be. `get_or_init` would deadlock if `make` waited in rayon, and its
+/// thread meanwhile took up a task that needs the same cell.
+fn cached<T: Copy>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> T {
+    let value = cell.get().copied().unwrap_or_else(make);
+    *cell.get_or_init(|| value)
 }
 
 /// A panic elsewhere is passed on by rayon, and none leaves what a lock guards torn, so poison needs no handling.

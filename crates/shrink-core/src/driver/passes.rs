@@ -85,7 +85,7 @@ impl Training<'_> {
 
     /// The square T of [Z y] = QT, where Z has the predictors that [vary](Self::varying).
     pub fn triangle(&self) -> Result<&DMatrix<f64>> {
-        // Not `get_or_init`, whose wait could deadlock with the tasks that rayon takes up meanwhile.
+        // Made outside the cell, for the reason that `cached` gives.
         if let Some(triangle) = self.triangle.get() {
             return Ok(triangle);
         }

@@ -1,4 +1,4 @@
-//! Ridge on wide data, through the n × n spectrum.
+//! Ridge on wide data, through the n × n products of its rows.
 
 use nalgebra::DMatrix;
 use rayon::prelude::*;

@@ -84,20 +84,28 @@ pub(super) fn prefers_moments(
     (pays || unpenalised) && budget.fits(side.saturating_mul(side).saturating_mul(40))
 }
 
+/// With fewer predictors, a pass to count the likely ones costs too much beside their Gram matrix.
+const MANY: usize = 512;
+
+/// A path that comes down to this share of its first λ uses most predictors.
+const DEEP: f64 = 0.01;
+
 impl Engine<'_> {
-    /// The training set of all the data, for one path. That does without the Gram matrix if it leaves most of many
-    /// predictors out, which one pass tells.
+    /// The training set of all the data, for one path. That does without the Gram matrix if three quarters of many
+    /// predictors stay well below its last l1, which one pass tells.
     pub(crate) fn whole_for(&self, alpha: f64) -> Result<Training<'_>> {
         let (settings, p) = (self.settings, self.predictors());
         let stops_early = match &settings.lambdas {
-            Some(lambdas) => lambdas.iter().all(|&lambda| lambda > 0.01 * largest(lambdas)),
-            None => settings.lambda_min_ratio.is_some_and(|ratio| ratio > 0.01),
+            Some(lambdas) => lambdas.iter().all(|&lambda| lambda > DEEP * largest(lambdas)),
+            None => settings.lambda_min_ratio.is_some_and(|ratio| ratio > DEEP),
         };
+        // Unpenalised fits need the whole matrix to be exact on nearly dependent columns.
+        let is_penalised = || settings.gammas == [1.0] && (0..p).all(|j| self.factors.get(j) > 0.0);
         let is_plain =
             self.is_least_squares() && settings.adaptive.is_none() && self.precision == Precision::F64;
         if let Data::Rows(problem) = self.data
             && (self.uses_moments && is_plain && stops_early)
-            && (alpha > 0.0 && p >= 512 && problem.x().dense().is_some())
+            && (alpha > 0.0 && p >= MANY && problem.x().dense().is_some() && is_penalised())
         {
             let light = self.training(RowList::known(problem.rows()), None)?;
             let l1 = light.grid(alpha)?.last().map_or(0.0, |&lambda| light.strength(alpha, lambda).l1);

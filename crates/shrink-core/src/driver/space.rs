@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 
 use super::working_set::WorkingSet;
-use super::{Engine, Training, ties};
+use super::{Engine, Training, cached, ties};
 use crate::backend::{Curvature, Strength, Term};
 use crate::solve::newton::least_eigenvalue;
 use crate::solve::solver::{Solver, Task};
@@ -62,7 +62,7 @@ impl<'a> Space<'a> {
     pub fn new(training: &'a Training<'a>, set: &'a WorkingSet) -> Self {
         let (curvature, set) = match &training.gram {
             Some(gram) => (Curvature::Gram(gram), None),
-            None => (set.gram.as_ref().map_or(Curvature::Columns(&set.columns), Curvature::Gram), Some(set)),
+            None => (set.curvature(), Some(set)),
         };
         let predictors = || {
             (0..set.map_or(training.linear.len(), |set| set.predictors.len())).map(|at| predictor(set, at))
@@ -80,7 +80,7 @@ impl<'a> Space<'a> {
 
     /// An estimate of the least eigenvalue of the Gram matrix.
     pub fn flatness(&self) -> f64 {
-        *self.training.flatness.get_or_init(|| least_eigenvalue(self.curvature, self.terms.len()))
+        cached(&self.training.flatness, || least_eigenvalue(self.curvature, self.terms.len()))
     }
 
     /// Marks the unpenalised coefficients.

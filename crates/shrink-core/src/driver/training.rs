@@ -33,7 +33,7 @@ pub struct Training<'a> {
     pub(super) unit: Vec<f64>,
     /// Zᵀy or, for another loss, the gradient once the intercept is fitted.
     pub(super) linear: Vec<f64>,
-    /// ZᵀZ, unless the data is wide.
+    /// ZᵀZ, unless paths on these rows keep a working set.
     pub(super) gram: Option<Arc<DMatrix<f64>>>,
     /// yᵀy: 1, or 0 for a constant response.
     pub(super) total: f64,

@@ -163,7 +163,7 @@ impl<'a> Walker<'a> {
         Ok(walker)
     }
 
-    /// The λ of the next batch. A working set is only trusted until λ has halved.
+    /// The λ of the next batch. A working set is only trusted until λ has about halved, which is 16 of a default path.
     fn upcoming(&self) -> &'a [f64] {
         let (training, rest) = (self.job.training, &self.job.lambdas[self.next..]);
         if training.gram.is_some() {
@@ -192,14 +192,20 @@ impl<'a> Walker<'a> {
         self.upcoming().iter().map(target).collect()
     }
 
-    fn solve(&mut self, targets: &[Target], proposed: Option<Proposal>) -> Result<Points> {
+    fn solve(&mut self, targets: &[Target], mut proposed: Option<Proposal>) -> Result<Points> {
         let space = Space::new(self.job.training, &self.set);
         let start = (&self.last[..], &self.intercepts[..]);
-        self.effort.plan(&space, targets, &self.last, self.next == 0 && self.setbacks == 0);
+        self.effort.plan(&space, targets, (&self.last, self.next == 0 && self.setbacks == 0), self.sharing);
         if !self.job.training.engine.is_least_squares() {
             return likelihood::solve(&space, targets, start, &mut self.effort);
         }
-        let proposed = proposed.or(likelihood::propose(&space, targets, start, &mut self.effort)?);
+        if space.set.is_some() {
+            proposed = likelihood::propose(&space, targets, start, &mut self.effort)?;
+            // Batches abreast leave the solver behind.
+            if proposed.is_none() && self.solver.beta != self.last {
+                self.solver.move_to(space.curvature, &self.last, None);
+            }
+        }
         space.solve(&mut self.solver, targets, proposed)
     }
 

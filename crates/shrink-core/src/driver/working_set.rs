@@ -95,9 +95,13 @@ impl WorkingSet {
         Ok(())
     }
 
-    fn grown_gram(&self) -> DMatrix<f64> {
+    pub fn curvature(&self) -> Curvature<'_> {
+        self.gram.as_ref().map_or(Curvature::Columns(&self.columns), Curvature::Gram)
+    }
+
+    fn grown_gram(&mut self) -> DMatrix<f64> {
         let (all, mut gram): (Vec<usize>, _) =
-            ((0..self.predictors.len()).collect(), self.gram.clone().unwrap_or_default());
+            ((0..self.predictors.len()).collect(), self.gram.take().unwrap_or_default());
         let known = gram.nrows();
         gram.resize_mut(all.len(), all.len(), 0.0);
         for new in all[known..].chunks(48) {

@@ -14,6 +14,16 @@ pub struct Strength {
     pub l2: f64,
 }
 
+/// The largest of some violations, and the largest of them over its unit. Any NaN makes both infinite.
+#[inline(always)]
+pub(crate) fn largest_violations(each: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
+    each.fold((0.0, 0.0), |(plain, scaled): (f64, f64), (size, unit)| match size {
+        _ if size <= plain && size <= scaled * unit => (plain, scaled),
+        _ if size.is_nan() => (f64::INFINITY, f64::INFINITY),
+        _ => (plain.max(size), scaled.max(size / unit)),
+    })
+}
+
 /// The penalty l1 · lasso · |β| + l2 · ridge · β²/2, for lower ≤ β ≤ upper.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Term {

@@ -1,4 +1,7 @@
 //! The Newton loop for large supports, in which all λ of a batch advance abreast and none has a factor.
+//!
+//! A violation leaves an error in the coefficients of up to itself over the least curvature on the support. That
+//! flatness is estimated from the directions that the iterations take, and from how far their steps go.
 
 use rayon::prelude::*;
 
@@ -8,102 +11,107 @@ use super::penalty::Penalty;
 use super::search::Search;
 use crate::Result;
 use crate::backend::{Columns, Term};
-use crate::simd::largest;
 use crate::solve::lanes::{Model, minimise};
 use crate::solve::solver::noise;
 
 const MOST_ROUNDS: usize = 40;
 
+/// The most and the least that one round is asked to gain. 32 bits can give no more.
+const SHARES: (f64, f64) = (3e-5, 0.05);
+
+/// Above this `kkt` the support is still too large, and so is flatter than the solution's.
+const SETTLED: f64 = 0.03;
+
 /// Where one λ has got to.
 pub(super) struct Lane<'a> {
     pub search: Search<'a>,
     pub kkt: f64,
-    /// The largest step so far over the violation that called for it, which turns a violation into an error.
-    pub compliance: f64,
-    pub is_solved: bool,
     violation: f64,
-    /// The violation that would solve it.
-    enough: f64,
     /// Whether its last trial went uphill.
     overshot: bool,
 }
 
 impl Lane<'_> {
-    fn judge(&mut self, objective: &Objective) {
+    /// The violation to reach.
+    fn goal(&self, objective: &Objective, flatness: f64) -> f64 {
         let Search { penalty, best, .. } = &self.search;
-        (self.violation, self.kkt) = penalty.violations(best);
-        let tolerance = objective.training.engine.settings.tolerance;
-        let error = penalty.allowed_error(&best.beta);
-        let precise =
-            (error / self.compliance).max(noise(&best.gradient, &best.beta) * best.variance.max(1.0));
-        self.enough = precise.min(self.violation * tolerance / self.kkt);
-        self.is_solved = self.kkt <= tolerance && self.violation <= precise;
+        let rounding = noise(&best.gradient, &best.beta) * best.variance.max(1.0);
+        let certified = self.violation * objective.training.engine.settings.tolerance / self.kkt;
+        (penalty.allowed_error(&best.beta) * flatness).max(rounding).min(certified)
+    }
+
+    pub fn is_solved(&self, objective: &Objective, flatness: f64) -> bool {
+        self.kkt <= objective.training.engine.settings.tolerance
+            && self.violation <= self.goal(objective, flatness)
     }
 
     /// A Newton step squares the relative violation, so the model need be solved no better than that.
-    fn model<'m>(&'m self, term: &'m (dyn Fn(usize) -> Term + Sync)) -> Model<'m> {
-        let Search { penalty, best, .. } = &self.search;
-        let share = (0.3 * self.kkt).max(0.4 * self.enough / self.violation).clamp(3e-5, 0.05);
-        let Point { beta, gradient, spreads, .. } = best;
+    fn model<'m>(&'m self, term: &'m (dyn Fn(usize) -> Term + Sync), goal: f64) -> Model<'m> {
+        let Search { penalty, best: Point { beta, gradient, spreads, .. }, .. } = &self.search;
+        let share = (0.3 * self.kkt).max(0.4 * goal / self.violation).clamp(SHARES.0, SHARES.1);
         Model { beta, gradient, spreads, term, strength: penalty.strength, violation: self.violation, share }
     }
 }
 
-/// Takes every penalty from `start` towards its solution, as far as the `effort` allows.
+/// Takes every penalty from `start` towards its solution, as far as the `effort` allows. Also gives the flatness.
 pub(super) fn walk<'a>(
     objective: &Objective,
     columns: &Columns,
     (penalties, start): (Vec<Penalty<'a>>, Vec<f64>),
     effort: &mut Effort,
-) -> Result<Vec<Lane<'a>>> {
-    let start = objective.evaluate(vec![penalties[0].clamped(start)])?.remove(0);
+) -> Result<(Vec<Lane<'a>>, f64)> {
+    let (engine, start) = (objective.training.engine, objective.start(&penalties[0], start)?);
     let begin = |penalty: Penalty<'a>| {
-        let (search, compliance) = (
-            Search::new(penalty, start.clone(), Vec::new()),
-            1.0 / if start.spreads.is_empty() { 1.0 } else { start.variance },
-        );
-        let mut lane = Lane {
-            search,
-            kkt: 0.0,
-            compliance,
-            is_solved: false,
-            violation: 0.0,
-            enough: 0.0,
+        let (violation, kkt) = penalty.violations(&start);
+        Lane {
+            search: Search::new(penalty, start.clone(), start.beta.clone()),
+            kkt,
+            violation,
             overshot: false,
-        };
-        lane.judge(objective);
-        lane
+        }
     };
     let mut lanes: Vec<Lane> = penalties.into_par_iter().map(begin).collect();
+    // Neighbouring λ are about as flat as each other, so each is held to the least that any has met.
+    let mut met = if start.spreads.is_empty() { 1.0 } else { start.variance };
+    // Copies of a column differ by no pull that the iterations could notice, but l2 bounds how flat they can be.
+    let Penalty { terms, strength, .. } = &lanes[lanes.len() - 1].search.penalty;
+    let shifts = terms.iter().map(|term| strength.l2 * term.ridge).filter(|&shift| shift > 0.0);
+    let earlier = shifts.fold(effort.flatness.unwrap_or(met), f64::min);
     for _ in 0..MOST_ROUNDS {
-        objective.training.engine.advance(0)?;
-        let mut open: Vec<&mut Lane> = lanes.iter_mut().filter(|lane| !lane.is_solved).collect();
-        if open.is_empty() || effort.left() == 0 || !start.loss.is_finite() {
+        let flatness = met.min(earlier);
+        let mut open: Vec<&mut Lane> =
+            lanes.iter_mut().filter(|lane| !lane.is_solved(objective, flatness)).collect();
+        if open.is_empty() || !effort.has_any_left() {
             break;
         }
         let (mut back, mut onward): (Vec<_>, Vec<_>) = open.iter_mut().partition(|lane| lane.overshot);
         back.iter_mut().for_each(|lane| lane.search.retreat());
         if !onward.is_empty() {
-            let terms: Vec<_> = onward
-                .iter()
+            let terms: Vec<_> = (onward.iter())
                 .map(|lane| |c: usize| lane.search.penalty.solved_term(c, lane.search.best.beta[c]))
                 .collect();
-            let models: Vec<Model> = onward.iter().zip(&terms).map(|(lane, term)| lane.model(term)).collect();
-            let (trials, spent) =
-                minimise(columns, &models, objective.training.engine.is_grouped(), effort.left().min(1000));
-            effort.spend(spent);
-            for (lane, trial) in onward.iter_mut().zip(trials) {
-                let step = trial.iter().zip(&lane.search.best.beta).map(|(new, old)| new - old);
-                lane.compliance = lane.compliance.max(largest(&step.collect::<Vec<_>>()) / lane.violation);
+            let each = onward.iter().zip(&terms);
+            let models: Vec<Model> =
+                each.map(|(lane, term)| lane.model(term, lane.goal(objective, flatness))).collect();
+            let mut cancelled = Ok(());
+            let reached = minimise(columns, &models, engine.is_grouped(), &mut || {
+                cancelled = engine.advance(0);
+                cancelled.is_ok() && effort.spend()
+            });
+            cancelled?;
+            for ((lane, trial), along) in onward.iter_mut().zip(reached.betas).zip(reached.flatness) {
+                met = met.min(lane.violation / lane.search.distance_to(&trial));
+                met = if lane.kkt < SETTLED { met.min(along) } else { met };
                 lane.search.trial = trial;
             }
         }
         let points = objective.evaluate(open.iter().map(|lane| lane.search.trial.clone()).collect())?;
         open.par_iter_mut().zip(points).for_each(|(lane, point)| {
             lane.overshot = !lane.search.consider(objective, point);
-            lane.judge(objective);
+            (lane.violation, lane.kkt) = lane.search.penalty.violations(&lane.search.best);
         });
     }
-    effort.conclude(lanes.iter().all(|lane| lane.is_solved));
-    Ok(lanes)
+    let flatness = met.min(earlier);
+    effort.conclude(lanes.iter().all(|lane| lane.is_solved(objective, flatness)), met);
+    Ok((lanes, flatness))
 }

@@ -5,7 +5,7 @@ use super::objective::{Objective, Point};
 use super::penalty::Penalty;
 use super::quadratic::Quadratic;
 use super::search::Search;
-use crate::{Error, Result};
+use crate::Result;
 
 /// The λ that share a pass over X.
 const WIDTH: usize = 16;
@@ -30,10 +30,7 @@ pub(super) fn walk<'a>(
     start: Vec<f64>,
 ) -> Result<Vec<(Point, f64)>> {
     let engine = objective.training.engine;
-    let start = objective.evaluate(vec![penalties[0].clamped(start)])?.remove(0);
-    if !start.loss.is_finite() {
-        return Err(Error::Overflow { what: "the mean that the offset and the bounds force" });
-    }
+    let start = objective.start(&penalties[0], start)?;
     let mut model = Quadratic::at(objective, &start)?;
     let reads_x = objective.columns.or(objective.copy).is_none() && !engine.is_grouped();
     let may_skip = reads_x || (objective.columns.is_some() && !engine.is_grouped());

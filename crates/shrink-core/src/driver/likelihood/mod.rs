@@ -1,9 +1,9 @@
-//! The proximal Newton loop, which solves every loss but a single response's squares.
+//! The proximal Newton loop, which solves likelihoods and several responses.
 //!
 //! A step goes to the penalised minimum of a quadratic model, and is cut back if the objective rises. The gradient
 //! always comes from the rows, so the answer is exact however old the model's curvature is. That is taken again only
 //! once the rounds lost to it have cost as much. On tall data several λ are in flight at once, at different stages,
-//! so that a pass over X is a matrix product. Large supports of wide data go `abreast`, under any loss.
+//! so that a pass over X is a matrix product. Large supports of wide data go `abreast`, even under one response's squares.
 
 mod abreast;
 mod dual;
@@ -44,18 +44,16 @@ pub(super) fn propose(
     start: Start,
     effort: &mut Effort,
 ) -> Result<Option<Proposal>> {
-    let Some(set) = space.set.filter(|_| effort.left() > 0) else {
+    let Some(set) = space.set.filter(|_| effort.has_any_left()) else {
         return Ok(None);
     };
     let objective = Objective::new(space.training, Some(&set.columns), None)?;
     let penalties =
         targets.iter().map(|target| penalty(&objective, &space.terms_of(target), &space.unit, target));
-    let lanes = abreast::walk(&objective, &set.columns, (penalties.collect(), joined(start)), effort)?;
+    let (lanes, flatness) =
+        abreast::walk(&objective, &set.columns, (penalties.collect(), joined(start)), effort)?;
     let slopes = lanes.iter().flat_map(|lane| &lane.search.best.beta[..space.terms.len()]).copied();
-    Ok(Some(Proposal {
-        beta: DMatrix::from_iterator(space.terms.len(), lanes.len(), slopes),
-        flatness: lanes.iter().fold(1.0, |least, lane| lane.compliance.recip().min(least)),
-    }))
+    Ok(Some(Proposal { beta: DMatrix::from_iterator(space.terms.len(), lanes.len(), slopes), flatness }))
 }
 
 fn joined((slopes, intercepts): Start) -> Vec<f64> {
@@ -82,11 +80,12 @@ pub(super) fn solve(space: &Space, targets: &[Target], start: Start, effort: &mu
     }
     let penalty = |target: &Target| penalty(&objective, &space.terms_of(target), &space.unit, target);
     let (mut solved, mut start) = (Vec::new(), joined(start));
-    if let Some(set) = space.set.filter(|_| effort.left() > 0) {
+    if let Some(set) = space.set.filter(|_| effort.has_any_left()) {
         let penalties = targets.iter().map(penalty).collect();
-        for lane in abreast::walk(&objective, &set.columns, (penalties, start.clone()), effort)? {
+        let (lanes, flatness) = abreast::walk(&objective, &set.columns, (penalties, start.clone()), effort)?;
+        for lane in lanes {
             start.clone_from(&lane.search.best.beta);
-            if !lane.is_solved {
+            if !lane.is_solved(&objective, flatness) {
                 break;
             }
             solved.push((lane.search.finished(), lane.kkt));

@@ -6,13 +6,14 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 
 use super::super::Training;
+use super::penalty::Penalty;
 use crate::backend::{Columns, Sample};
 use crate::family::{Loss, Rows};
 use crate::linalg::{self, column};
 use crate::pass::Projection;
 use crate::simd::inner;
 use crate::solve::weighted::Curvatures;
-use crate::{Family, Result};
+use crate::{Error, Family, Result};
 
 /// Coefficients, and what the rows say of them.
 #[derive(Clone, Debug, Default)]
@@ -122,6 +123,15 @@ impl<'a> Objective<'a> {
             losses.iter_mut().zip(means).for_each(|(sum, mean)| *sum += mean * (1.0 - mean));
         }
         [loss, inner(losses, shares)]
+    }
+
+    /// The allowed point nearest to `beta`, from which a walk can start.
+    pub fn start(&self, penalty: &Penalty, beta: Vec<f64>) -> Result<Point> {
+        let point = self.evaluate(vec![penalty.clamped(beta)])?.remove(0);
+        match (point.loss + point.gradient.iter().sum::<f64>()).is_finite() {
+            true => Ok(point),
+            false => Err(Error::Overflow { what: "the mean that the offset and the bounds force" }),
+        }
     }
 
     /// Evaluates several points in one pass.

@@ -3,6 +3,7 @@
 use super::objective::Point;
 use crate::backend::{Strength, Term};
 use crate::simd::{largest, length};
+use crate::solve::penalty::largest_violations;
 
 /// One λ's penalty. Every output has the same terms.
 pub(super) struct Penalty<'a> {
@@ -47,23 +48,18 @@ impl Penalty<'_> {
 
     /// The largest violation of the optimality conditions: in the solver's units, and as `kkt`.
     pub fn violations(&self, Point { beta, gradient, .. }: &Point) -> (f64, f64) {
-        let (mut plain, mut scaled) = (0f64, 0f64);
-        let mut note = |j: usize, size: f64| {
-            let unit = self.unit.get(j).unwrap_or(&1.0);
-            if size > plain || size > scaled * unit {
-                (plain, scaled) = (plain.max(size), scaled.max(size / unit));
-            }
-        };
-        let terms = || self.terms.iter().enumerate();
-        if self.grouped {
-            terms().for_each(|(j, term)| {
-                note(j, term.block_pull(self.across(beta, j), self.across(gradient, j), self.strength))
-            });
+        let units = (0..self.terms.len()).map(|j| self.unit.get(j).copied().unwrap_or(1.0));
+        let (plain, scaled) = if self.grouped {
+            let pull = |(j, term): (usize, &Term)| {
+                term.block_pull(self.across(beta, j), self.across(gradient, j), self.strength)
+            };
+            largest_violations(self.terms.iter().enumerate().map(pull).zip(units))
         } else {
-            for (beta, gradient) in beta.chunks(self.terms.len()).zip(gradient.chunks(self.terms.len())) {
-                terms().for_each(|(j, term)| note(j, term.pull(beta[j], gradient[j], self.strength).abs()));
-            }
-        }
+            let each = self.terms.iter().cycle().zip(beta).zip(gradient);
+            largest_violations(
+                each.map(|((term, &b), &g)| term.pull(b, g, self.strength).abs()).zip(units.cycle()),
+            )
+        };
         (plain, scaled / self.kkt_scale)
     }
 

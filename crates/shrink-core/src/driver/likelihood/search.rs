@@ -99,6 +99,11 @@ impl<'a> Search<'a> {
         self.rate = 0.0;
     }
 
+    /// The largest change in a coefficient from the best point to `beta`.
+    pub fn distance_to(&self, beta: &[f64]) -> f64 {
+        self.best.beta.iter().zip(beta).fold(0.0, |most, (best, beta)| (best - beta).abs().max(most))
+    }
+
     /// The best point, as it is handed out.
     pub fn finished(&self) -> Point {
         let mut point = self.best.clone();
@@ -156,11 +161,8 @@ impl<'a> Search<'a> {
         // Far from the answer, a nearly flat model may point absurdly far.
         let reach =
             if self.penalty.grouped { f64::INFINITY } else { 10.0 * (1.0 + largest(&self.best.beta)) };
-        let cautious = if self.moved || !self.is_downhill {
-            1.0
-        } else {
-            0.3 * distance(&self.trial, &self.best.beta) / size
-        };
+        let cautious =
+            if self.moved || !self.is_downhill { 1.0 } else { 0.3 * self.distance_to(&self.trial) / size };
         (self.trial, self.is_downhill) = match (reach / size).min(cautious) {
             share if share < 1.0 => {
                 self.past.clear();
@@ -239,8 +241,4 @@ impl<'a> Search<'a> {
 pub(super) fn ratio(variance: f64, model: &Quadratic) -> f64 {
     let ratio = variance / model.variance;
     if ratio.is_normal() && ratio > 0.0 { ratio.clamp(0.1, 10.0) } else { 1.0 }
-}
-
-fn distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).fold(0.0, |most, (a, b)| (a - b).abs().max(most))
 }

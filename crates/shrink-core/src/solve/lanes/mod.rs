@@ -25,23 +25,34 @@ use super::columns::Columns;
 use super::curvature::Factored;
 use crate::simd::widest;
 
-/// The coefficients that each model reaches, and the iterations taken, which are at `most` so many.
+/// How far some models have got.
+pub(crate) struct Reached {
+    pub betas: Vec<Vec<f64>>,
+    /// For each, the least curvature along any direction that it took.
+    pub flatness: Vec<f64>,
+}
+
+/// Iterates until every model has reached its share, or `proceed` says no. That is asked before each iteration.
 ///
 /// If the outputs are `grouped`, a column's coefficients are penalised by their length.
 pub(crate) fn minimise(
     set: &Columns,
     models: &[Model],
     grouped: bool,
-    most: usize,
-) -> (Vec<Vec<f64>>, usize) {
-    if models.len() <= 4 {
-        run::<[f32; 4]>(set, models, grouped, most)
-    } else {
-        run::<Line>(set, models, grouped, most)
+    proceed: &mut dyn FnMut() -> bool,
+) -> Reached {
+    match models.len() {
+        ..=4 => run::<[f32; 4]>(set, models, grouped, proceed),
+        _ => run::<Line>(set, models, grouped, proceed),
     }
 }
 
-fn run<C: Cells>(set: &Columns, models: &[Model], grouped: bool, most: usize) -> (Vec<Vec<f64>>, usize) {
+fn run<C: Cells>(
+    set: &Columns,
+    models: &[Model],
+    grouped: bool,
+    proceed: &mut dyn FnMut() -> bool,
+) -> Reached {
     let (stride, rows) = (set.columns.len() + 1, Rows::<C>::new(&set.ones, models));
     let outputs = models[0].beta.len() / stride;
     let near = |outputs: Range<usize>| {
@@ -59,14 +70,15 @@ fn run<C: Cells>(set: &Columns, models: &[Model], grouped: bool, most: usize) ->
     });
     let parts = pieces.collect::<Vec<_>>().into_par_iter().map(|piece| Part::new(set, piece, models, &rows));
     let mut team = Team::new(parts.collect(), rows, outputs);
-    let iterations =
-        team.iterate(Lanes::each(|l| models.get(l).map_or(1.0, |model| model.share as f32)), most);
+    let compliance =
+        team.iterate(Lanes::each(|l| models.get(l).map_or(1.0, |model| model.share as f32)), proceed);
     let reached = |(lane, model): (usize, &Model)| {
         let mut beta = model.beta.to_vec();
         team.parts.iter().for_each(|(part, _)| part.write((lane, model), stride, &mut beta));
         beta
     };
-    (models.par_iter().enumerate().map(reached).collect(), iterations)
+    let flatness = (0..models.len()).map(|lane| f64::from(compliance[lane]).recip()).collect();
+    Reached { betas: models.par_iter().enumerate().map(reached).collect(), flatness }
 }
 
 /// How many threads some columns are worth. Each has vectors of its own, which must be added up.
@@ -87,33 +99,36 @@ struct Team<'a, C> {
 impl<'a, C: Cells> Team<'a, C> {
     fn new(parts: Vec<Part<'a, C>>, rows: Rows<C>, outputs: usize) -> Self {
         let vector = |outputs: usize| vec![Lanes::default(); outputs * rows.height()];
-        let parts = parts
-            .into_iter()
-            .map(|part| (vector(part.outputs.len()), part))
-            .map(|(own, part)| (part, own))
-            .collect();
-        Self { parts, links: vector(outputs), image: vector(outputs), rows }
+        let own: Vec<_> = parts.iter().map(|part| vector(part.outputs.len())).collect();
+        Self {
+            parts: parts.into_iter().zip(own).collect(),
+            links: vector(outputs),
+            image: vector(outputs),
+            rows,
+        }
     }
 
     /// Polak and Ribière's conjugate gradients, until each lane's largest pull is within its `goal`.
-    fn iterate(&mut self, goal: Lanes<C>, most: usize) -> usize {
+    ///
+    /// Gives the largest dᵀd / dᵀAd over their directions d.
+    fn iterate(&mut self, goal: Lanes<C>, proceed: &mut dyn FnMut() -> bool) -> Lanes<C> {
         let ratio =
             |top: f32, bottom: f32| if top > 0.0 && bottom > 0.0 { (top / bottom).min(1e12) } else { 0.0 };
-        let [mut length, mut share, mut last_energy] = [Lanes::<C>::default(); 3];
+        let [mut length, mut share, mut last_energy, mut compliance] = [Lanes::<C>::default(); 4];
         for iteration in 0.. {
             let (image, height) = (&self.image, self.rows.height());
-            let sums = each(&mut self.parts, |(part, _)| {
+            let sums = on_threads(&mut self.parts, |(part, _)| {
                 if iteration > 0 {
                     part.correlate(&image[part.outputs.start * height..part.outputs.end * height]);
                 }
                 part.advance(length, share)
             });
-            let ([energy, overlap, _], largest) =
-                (total(&sums), sums.iter().fold(Lanes::<C>::default(), |most, sum| most.max(sum[2])));
+            let largest = sums.iter().fold(Lanes::<C>::default(), |most, [.., largest]| most.max(*largest));
+            let [energy, overlap, _] = total(sums);
             let is_within =
                 |l: usize, factor: f32| largest[l].is_nan() || largest[l].sqrt() <= factor * goal[l];
-            if iteration == most || (0..C::WIDTH).all(|l| is_within(l, 1.0)) {
-                return iteration;
+            if (0..C::WIDTH).all(|l| is_within(l, 1.0)) || !proceed() {
+                break;
             }
             // A lane that is ahead goes on for nothing, as long as that can be of use.
             let fresh = Lanes::each(|l| f32::from(!is_within(l, 0.01)));
@@ -121,28 +136,27 @@ impl<'a, C: Cells> Team<'a, C> {
             let carried = Lanes::each(|l| if share[l] == 1.0 { fresh[l] * carried[l] } else { 0.0 });
             last_energy = energy;
 
-            let [gain, own] = total(&each(&mut self.parts, |(part, links)| {
+            let [gain, own, square] = total(on_threads(&mut self.parts, |(part, links)| {
                 let sums = part.turn(fresh, carried);
                 part.combine(links);
                 sums
             }));
             let curvature = own + self.gather(Lanes::default(), true);
             length = Lanes::each(|l| ratio(gain[l], curvature[l]));
+            compliance = compliance.max(Lanes::each(|l| ratio(square[l], curvature[l])));
 
-            let [gain, own] = total(&each(&mut self.parts, |(part, _)| part.clip(length)));
+            let [gain, own] = total(on_threads(&mut self.parts, |(part, _)| part.clip(length)));
             let is_many =
                 self.parts.iter().map(|(part, _)| part.used.len()).sum::<usize>() > 64 + height / 32;
             if is_many {
-                each(&mut self.parts, |(part, links)| part.combine(links));
+                on_threads(&mut self.parts, |(part, links)| part.combine(links));
             }
             // Stopping at the box may turn a step uphill, and then it goes only as far as its lowest point.
             let curvature = own + self.gather(length, is_many);
-            share =
-                Lanes::each(
-                    |l| if gain[l] > 0.5 * curvature[l] { 1.0 } else { ratio(gain[l], curvature[l]) },
-                );
+            let falls = |l: usize| gain[l] > 0.5 * curvature[l];
+            share = Lanes::each(|l| if falls(l) { 1.0 } else { ratio(gain[l], curvature[l]) });
         }
-        most
+        compliance
     }
 
     /// Sets links ← kept · links + Z · factors, which the parts may have `combined` already, and gives linksᵀ · H · links.
@@ -170,10 +184,10 @@ impl<'a, C: Cells> Team<'a, C> {
     }
 }
 
-fn each<P: Send, T: Send>(parts: &mut [P], work: impl Fn(&mut P) -> T + Sync) -> Vec<T> {
+fn on_threads<P: Send, T: Send>(parts: &mut [P], work: impl Fn(&mut P) -> T + Sync) -> Vec<T> {
     parts.par_iter_mut().map(&work).collect()
 }
 
-fn total<C: Cells, const N: usize>(sums: &[[Lanes<C>; N]]) -> [Lanes<C>; N] {
-    std::array::from_fn(|i| sums.iter().fold(Lanes::default(), |total, sums| total + sums[i]))
+fn total<C: Cells, const N: usize>(sums: impl IntoIterator<Item = [Lanes<C>; N]>) -> [Lanes<C>; N] {
+    sums.into_iter().fold([Lanes::default(); N], |total, sums| std::array::from_fn(|i| total[i] + sums[i]))
 }

@@ -178,22 +178,25 @@ impl<'a, C: Cells> Part<'a, C> {
         )
     }
 
-    /// Sets d ← fresh · M⁻¹p + carried · d, where a place at an end carries nothing. Gives dᵀp and the penalty's dᵀSd.
-    pub fn turn(&mut self, fresh: Lanes<C>, carried: Lanes<C>) -> [Lanes<C>; 2] {
+    /// Sets d ← fresh · M⁻¹p + carried · d, where a place at an end carries nothing.
+    ///
+    /// Gives dᵀp, the penalty's dᵀSd, and dᵀd.
+    pub fn turn(&mut self, fresh: Lanes<C>, carried: Lanes<C>) -> [Lanes<C>; 3] {
         widest(
             #[inline(always)]
             || {
-                let [mut gain, mut curvature] = [Lanes::default(); 2];
+                let [mut gain, mut curvature, mut square] = [Lanes::default(); 3];
                 for (c, factor) in self.coordinates.iter_mut().zip(&mut self.factors) {
                     let is_inside = |l: usize| (c.place[l] > c.low[l]) & (c.place[l] < c.high[l]);
                     let old = Lanes::each(|l| if is_inside(l) { c.direction[l] } else { 0.0 });
                     c.direction = fresh * c.inverse * c.pull + carried * old;
                     gain += c.direction * c.pull;
                     curvature += c.shift * c.direction * c.direction;
+                    square += c.direction * c.direction;
                     *factor = c.direction;
                 }
                 self.gather_factors();
-                [gain, curvature]
+                [gain, curvature, square]
             },
         )
     }

@@ -88,7 +88,8 @@ fn violation_after(sparse: bool, lanes: usize, outputs: usize, spreads: &[f64]) 
         };
         let models: Vec<Model> = (0..lanes).map(model).collect();
         worst = models.iter().fold(0.0, |most, model| model.violation.max(most));
-        betas = minimise(&set, &models, grouped, 100).0;
+        let mut iterations = 0..100;
+        betas = minimise(&set, &models, grouped, &mut || iterations.next().is_some()).betas;
     }
     assert!(betas.iter().all(|beta| beta.iter().filter(|&&beta| beta != 0.0).count() > 30));
     worst

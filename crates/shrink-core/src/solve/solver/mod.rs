@@ -46,7 +46,7 @@ pub(crate) struct Solver {
     pub pinned: bool,
     pub beta: Vec<f64>,
     linear: Vec<f64>,
-    /// c − Gβ. For the free coefficients it follows from the Newton steps, without a product.
+    /// c − Gβ. For the free coefficients it follows from the Newton steps, and for absent ones it is not kept up.
     gradient: Vec<f64>,
     /// ±1 for a free coefficient, by the side of zero that it is on, and 0 for a held one.
     side: Vec<f64>,

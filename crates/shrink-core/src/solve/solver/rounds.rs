@@ -166,5 +166,5 @@ fn outgrows_factor(task: Task, free: &[usize], more: &[usize]) -> bool {
     };
     let stored = || columns.stored(free).0 + columns.stored(more).0;
     let rows = columns.height();
-    size > 500 && (size > 2 * rows || size * size > 16 * stored() || !task.fits(size))
+    (size > 500 && (size > 2 * rows || !task.fits(size))) || (size > 2500 && size * size > 16 * stored())
 }
