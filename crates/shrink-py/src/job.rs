@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyString};
 use shrink::Remote;
-use shrink_front::{Command, Data, Job, Labels, Names, Options};
+use shrink_front::{Command, Data, Family, Job, Labels, Names, Options};
 use shrink_io::{Encoding, Response, Schema};
 
 use crate::arrays::Array;
@@ -80,7 +80,14 @@ pub fn run(
     labels: Option<Labelled>,
 ) -> PyResult<Outcome> {
     let (command, names) = (command(name)?, Arc::new(Names::from(names)));
-    let need = Need { threads: options.threads.take(), ..Need::LARGE };
+    let threads = options.threads.take();
+    let need = match &source {
+        Source::Memory(rows) if command == Command::Fit && options.family == Family::Gaussian => {
+            let lambdas = options.lambdas.as_ref().map(Vec::len).or(options.n_lambda).unwrap_or(100);
+            Need::path(threads, rows.x.cells().max(rows.y.values().len()), lambdas)
+        }
+        _ => Need { threads, ..Need::LARGE },
+    };
     let outcome = runtime::run(name.py(), need, move |caller| {
         let (splits, folds);
         let labels = match &labels {

@@ -46,6 +46,11 @@ pub struct Need {
 
 impl Need {
     pub const LARGE: Self = Self { threads: None, cells: usize::MAX };
+
+    /// That of a path over so many cells. Each λ starts from the one before, and costs a small part of the first.
+    pub fn path(threads: Option<usize>, cells: usize, lambdas: usize) -> Self {
+        Self { threads, cells: cells.saturating_mul(lambdas.div_ceil(8)) }
+    }
 }
 
 type Errand = Box<dyn FnOnce(Python) -> PyResult<()> + Send>;

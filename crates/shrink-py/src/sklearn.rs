@@ -67,7 +67,7 @@ fn solved<'py>(py: Python<'py>, models: &[Model], worst: f64) -> PyResult<Solved
 #[pyfunction]
 pub fn paths(py: Python, rows: Rows, penalty: Penalty) -> PyResult<Solved> {
     let length = penalty.alphas.as_ref().map_or(penalty.length, Vec::len);
-    let need = Need { threads: penalty.threads, cells: rows.x.cells().saturating_mul(length) };
+    let need = Need::path(penalty.threads, rows.x.cells(), length);
     let path = runtime::run(py, need, move |caller| Ok(penalty.estimator(caller)?.fit(&rows.problem()?)?))?;
     solved(py, path.models(), path.kkt())
 }

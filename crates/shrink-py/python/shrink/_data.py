@@ -92,7 +92,7 @@ def offset_columns(offset: Any) -> tuple[str, ...]:
     """Where new rows may have their offset. A series' own name is no guide: log(X.days) is still "days"."""
     if offset is None or is_name(offset) or are_names(offset):
         return tuple(listed(offset))
-    _, count, *_ = (*np.shape(offset), 1)
+    count = np.shape(offset)[1] if np.ndim(offset) > 1 else 1
     return ("offset",) if count == 1 else tuple(f"offset{at}" for at in range(count))
 
 
@@ -214,8 +214,8 @@ def table_columns(X: Any, roles: dict[str, Any]) -> list[Column]:
         return array_columns(x, made_up_names(x.shape[1]))
     columns = _frames.columns(X, named if roles["features"] else None)
     dtypes = dict(zip(_frames.names(X), X.dtypes, strict=True))
-    used = [each[0] for each in columns if each[0] not in roles["drop"]]
-    roles["categorical"] += [name for name in used if _frames.is_categorical(dtypes[name])]
+    declared = [each[0] for each in columns if _frames.is_categorical(dtypes[each[0]])]
+    roles["categorical"] += [name for name in declared if name not in roles["drop"]]
     return columns
 
 

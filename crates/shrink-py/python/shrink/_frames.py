@@ -21,6 +21,9 @@ Encoding: TypeAlias = dict[str, Any]
 # What pandas calls a column of objects that are all numbers.
 NUMBERS = {"floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty"}
 
+# With fewer rows, copying a column is quicker than having pandas hand it over by itself.
+SHORT = 10_000
+
 
 def _is(value: Any, library: str, kind: str) -> bool:
     module = sys.modules.get(library)
@@ -32,7 +35,8 @@ def is_frame(value: Any) -> bool:
 
 
 def names(frame: Any) -> list[str]:
-    return [str(name) for name in frame.columns]
+    labels = frame.columns
+    return [str(name) for name in (labels if isinstance(labels, list) else labels.tolist())]
 
 
 def series(frame: Any, at: int) -> Any:
@@ -99,12 +103,12 @@ def factorise(values: Any, name: str) -> tuple[NDArray[Any], Codes]:
         raise ValueError(f"{name} has shape {array.shape}, but needs one value for each row")
     array = array.reshape(-1)
     try:
-        present = (array == array) & (array != None)  # noqa: E711
-        levels, inverse = np.unique(array[present], return_inverse=True)
+        present = (array == array) & (array.dtype != object or array != None)  # noqa: E711
+        levels = np.unique(array[present])
     except TypeError as error:
         raise TypeError(f"the values of {name} must be of one kind: {error}") from None
     codes = np.full(len(array), -1, np.int32)
-    codes[present] = inverse
+    codes[present] = np.searchsorted(levels, array[present])
     return levels, codes
 
 
@@ -133,4 +137,12 @@ def columns(frame: Any, wanted: Iterable[str] | None = None) -> list[Column]:
     known = names(frame)
     taken = set(known if wanted is None else wanted)
     taken = taken if taken.issubset(known) else set(known)
-    return [column(name, series(frame, at)) for at, name in enumerate(known) if name in taken]
+    places = [at for at, name in enumerate(known) if name in taken]
+    ready = {}
+    if _is(frame, "pandas", "DataFrame") and len(frame) < SHORT:
+        dtypes = frame.dtypes.tolist()
+        plain = [at for at in places if isinstance(dtypes[at], np.dtype) and is_numeric(dtypes[at])]
+        ready = dict(
+            zip(plain, np.ascontiguousarray(select(frame, plain).to_numpy(np.float64).T), strict=True)
+        )
+    return [(known[at], ready[at]) if at in ready else column(known[at], series(frame, at)) for at in places]

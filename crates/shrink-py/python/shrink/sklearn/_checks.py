@@ -28,12 +28,17 @@ def _defaults(kind: type) -> dict[str, Any]:
     return {name: parameter.default for name, parameter in inspect.signature(kind).parameters.items()}
 
 
+def check_values(constraints: dict[str, Any], values: dict[str, Any], owner: str) -> None:
+    """Every fit passes here, which is how `tools/sklearn_suite.py` knows the tests that reach us."""
+    validate_parameter_constraints(constraints, values, owner)
+
+
 def check_parameters(estimator: Any) -> None:
     """Checks the parameters that are not at their defaults."""
     kind: type = type(estimator)
     defaults = _defaults(kind)
     given = {name: value for name, value in vars(estimator).items() if defaults.get(name, value) is not value}
-    validate_parameter_constraints(estimator._parameter_constraints, given, kind.__name__)
+    check_values(estimator._parameter_constraints, given, kind.__name__)
 
 
 def _takes_as_it_is(estimator: Any, X: Any, y: Any, kinds: str) -> bool:

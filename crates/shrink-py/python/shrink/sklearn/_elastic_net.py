@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn import linear_model
 from sklearn.utils import check_X_y
-from sklearn.utils._param_validation import validate_parameter_constraints
 
 from .. import _arrays
 from .._arrays import Floats, Rows
@@ -78,7 +77,7 @@ def enet_path(
         "precompute": precompute,
     }
     given |= {"standardize": standardize, "backend": backend}
-    validate_parameter_constraints(_PATH_CONSTRAINTS, given, "enet_path")
+    _checks.check_values(_PATH_CONSTRAINTS, given, "enet_path")
     y = y.toarray() if _arrays.is_sparse(y) else y
     X, y = check_X_y(X, y, multi_output=True, y_numeric=True, **_checks.X_RULES)
     if positive and y.ndim > 1:

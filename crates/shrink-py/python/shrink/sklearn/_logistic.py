@@ -116,6 +116,14 @@ def set_coefficients(estimator: Any, coefs: NDArray[Any]) -> None:
     estimator.intercept_ = coefs[:, -1] if estimator.fit_intercept else np.zeros(len(coefs), coefs.dtype)
 
 
+def accuracies(coefs: Floats, X: Any, codes: Floats, weights: Floats | None) -> Floats:
+    """The accuracy by C and l1 ratio, all at once. A scorer's checks would outlast the fits."""
+    slopes, intercepts = np.split(coefs, [X.shape[1]], axis=-1)
+    links = (X @ slopes.reshape(-1, X.shape[1]).T).reshape(-1, *coefs.shape[:-1]) + intercepts.sum(axis=-1)
+    predicted = links[..., 0] > 0 if links.shape[-1] == 1 else links.argmax(axis=-1)
+    return np.asarray(np.average(predicted == codes[:, None, None], axis=0, weights=weights))
+
+
 def knowing_classes(scorer: Any, classes: NDArray[Any]) -> Any:
     """A scorer whose metric is told all the classes, since a fold may lack some."""
     takes = inspect.signature(scorer._score_func).parameters if hasattr(scorer, "_score_func") else ()
@@ -265,10 +273,12 @@ class LogisticRegressionCV(linear_model.LogisticRegressionCV):
         """The coefficients on the training rows and their scores on the test rows, by C and l1 ratio."""
         weights = data.weights * np.bincount(train.view(np.intp), minlength=len(data.y))
         coefs = np.stack([path(self, data, weights, ratio, self.Cs_) for ratio in ratios], axis=1)
+        X, y, params = data.X[test], data.y[test], _check_method_params(data.X, params, test)
+        if self.scoring in (None, "warn", "accuracy") and params.keys() <= {"sample_weight"}:
+            return coefs, accuracies(coefs, X, data.rows.y[test], params.get("sample_weight"))
         scorer = knowing_classes(self._get_scorer(), self.classes_)
         model = LogisticRegression(fit_intercept=self.fit_intercept)
         model.classes_ = self.classes_
-        X, y, params = data.X[test], data.y[test], _check_method_params(data.X, params, test)
         scores = np.empty(coefs.shape[:2])
         for at in np.ndindex(scores.shape):
             set_coefficients(model, coefs[at])
