@@ -183,17 +183,6 @@ impl<'a> Sheet<'a> {
             if levels.is_none() && !has_gaps {
                 return columns[span(0)].copy_from_slice(cells);
             }
-            // A few indicators are quicker to write whole, with no branch on each row's level.
-            if let Some(levels) = levels.as_ref().filter(|_| !has_gaps && columns.len() <= 16 * capacity) {
-                let own: Vec<u32> = cells.iter().map(|&cell| levels[cell as usize] as u32).collect();
-                for (column, level) in columns.chunks_mut(capacity.max(1)).zip(1..) {
-                    column[span(0)]
-                        .iter_mut()
-                        .zip(&own)
-                        .for_each(|(out, &own)| *out = f64::from(own == level));
-                }
-                return;
-            }
             columns.chunks_mut(capacity.max(1)).for_each(|column| column[span(0)].fill(0.0));
             route.visit(cells, levels.as_deref(), |row, column, value| {
                 columns[span(column - route.at).start + row] = value

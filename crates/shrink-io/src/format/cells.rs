@@ -53,18 +53,6 @@ impl Texts {
         self.cells.push((slot as u32, row as u32, self.bytes.len()));
     }
 
-    /// Pushes the first `length` bytes of `text`. A copy of fixed size spares a branch that lengths would mispredict.
-    #[inline]
-    pub fn push_start(&mut self, slot: usize, row: usize, text: &[u8], length: usize) {
-        let Some(start) = text.first_chunk::<16>().filter(|_| length <= 16) else {
-            return self.push(slot, row, &text[..length]);
-        };
-        let end = self.bytes.len() + length;
-        self.bytes.extend_from_slice(start);
-        self.bytes.truncate(end);
-        self.cells.push((slot as u32, row as u32, end));
-    }
-
     pub fn write(&mut self, slot: usize, row: usize, text: impl Display) {
         write!(self.bytes, "{text}").expect("a vector takes any write");
         self.push(slot, row, &[]);
@@ -79,25 +67,13 @@ impl Texts {
         self.bytes.truncate(self.cells.last().map_or(0, |cell| cell.2));
     }
 
-    /// Each cell's slot, row and text, with the key of that text in that slot.
-    pub fn iter(&self) -> impl Iterator<Item = (usize, usize, &[u8], Key<'_>)> {
-        self.cells.iter().scan(0, |next, &(slot, row, end)| {
-            let start = std::mem::replace(next, end);
-            let (text, short) = (&self.bytes[start..end], (end - start).min(16));
-            let head = self.bytes[start..]
-                .first_chunk()
-                .copied()
-                .unwrap_or_else(|| std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)));
-            let head = u128::from_le_bytes(head).unbounded_shl(8 * (16 - short as u32));
-            let key = Key(u64::from(slot) << 8 | short as u64, head, (text.len() > 16).then(|| &text[16..]));
-            Some((slot as usize, row as usize, text, key))
+    /// Each cell's slot, row and text.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, usize, &[u8])> {
+        self.cells.iter().scan(0, |start, &(slot, row, end)| {
+            Some((slot as usize, row as usize, &self.bytes[std::mem::replace(start, end)..end]))
         })
     }
 }
-
-/// A slot and a text, with the first 16 bytes as a number, which is far quicker to hash and to compare.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Key<'a>(u64, u128, Option<&'a [u8]>);
 
 #[derive(Default)]
 pub(crate) struct Cells {

@@ -180,7 +180,7 @@ impl Splitter<'_> {
                 }
             }
         }
-        self.cells.texts.push_start(slot, row, text, length);
+        self.cells.texts.push(slot, row, cell);
     }
 
     fn end_row(&mut self, found: usize, start: usize, line: u64) -> Result<()> {

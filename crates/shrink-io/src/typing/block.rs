@@ -85,7 +85,7 @@ impl Block {
     fn examine(&mut self, plan: &Plan, kinds: &[Kind], of_weights: bool) -> Result<()> {
         let Cells { texts, values, stride, lines, place, modes, .. } = &mut self.cells;
         let mut known: HashMap<_, Option<usize>> = HashMap::with_capacity(self.spellings);
-        for (slot, row, bytes, key) in texts.iter() {
+        for (slot, row, bytes) in texts.iter() {
             if (plan.weights == Some(slot)) != of_weights || !self.keep[row] || modes[slot] == Mode::Skip {
                 continue;
             }
@@ -110,7 +110,7 @@ impl Block {
                 let text = read(&mut part.seen);
                 part.seen.number(At { place, line, text: tidy(&text) }, decimal_comma)
             } else {
-                let spelling = *known.entry(key).or_insert_with(|| {
+                let spelling = *known.entry((slot, bytes)).or_insert_with(|| {
                     let text = read(&mut part.seen);
                     let text = tidy(&text);
                     if plan.is_gap(slot, text) {
