@@ -82,6 +82,7 @@ fn features() -> Vec<Workload> {
     vec![
         new("single-tiny",        Single,      101,      7, &[S]),
         new("single-tall",        Single,   60_013,    307, &[S, A]),
+        new("single-large",       Single,   20_011,  2_003, &[C, A]),
         new("single-wide",        Single,      503, 30_011, &[C, A]),
         new("single-sparse",      Single,   20_011, 30_011, &[C, G]).structure(Sparse(0.002)),
         new("path-tiny",          Path,        101,     13, &[G]),
@@ -96,6 +97,7 @@ fn features() -> Vec<Workload> {
         new("wide-genotypes",     Path,      1_009, 10_007, &[A]).structure(Genotypes),
         new("wide-dense-truth",   Path,        503,  5_003, &[A, G]).dense_truth(),
         new("wide-small-alpha",   Path,        307, 10_007, &[A, G]).alpha(0.05),
+        new("wide-common-factor", Path,        211, 10_007, &[A, G]).alpha(0.01).structure(Equicorrelated(0.9)),
         new("sparse-tall",        Path,    100_003,  2_003, &[A, G]).structure(Sparse(0.005)),
         new("cv-tiny",            Cv,          101,     13, &[A]),
         new("cv-tall",            Cv,       20_011,    151, &[S]).row_major(),

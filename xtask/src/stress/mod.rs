@@ -206,7 +206,8 @@ mod tests {
     use super::*;
 
     /// Seeds that once found a fault.
-    const MENDED: [u64; 7] = [50, 439, 1795, 33553, 44333, 61660, 67885];
+    const MENDED: [u64; 14] =
+        [50, 439, 1059, 1795, 1993, 2616, 4846, 5051, 5458, 7114, 33553, 44333, 61660, 67885];
 
     #[test]
     fn the_first_problems_and_the_mended_ones_have_no_fault() {

@@ -73,10 +73,12 @@ pub(super) fn solve(space: &Space, targets: &[Target], start: Start, effort: &mu
     let copy = is_small.then(|| WorkingSet::of_all(training)).transpose()?;
     let mut objective =
         Objective::new(training, space.set.map(|set| &set.columns), copy.as_ref().map(|all| &all.columns))?;
-    if engine.is_grouped() && space.set.is_none() && engine.precision == Precision::F64 {
-        if f64::EPSILON <= 0.03 * engine.settings.tolerance * space.flatness() {
-            objective.use_gram()?;
-        }
+    if engine.is_grouped()
+        && space.set.is_none()
+        && engine.precision == Precision::F64
+        && f64::EPSILON <= 0.03 * engine.settings.tolerance * space.flatness()
+    {
+        objective.use_gram()?;
     }
     let penalty = |target: &Target| penalty(&objective, &space.terms_of(target), &space.unit, target);
     let (mut solved, mut start) = (Vec::new(), joined(start));
