@@ -10,6 +10,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 use std::{env, fs};
 
 use super::process::{self, Failure};
@@ -18,6 +19,9 @@ use super::{Case, Options, Repeat};
 use crate::data::{Entries, Family, Structure};
 use crate::optimality::{Solution, Variant};
 use crate::python;
+
+/// The seconds that a script may take to load its packages and write its result.
+const START_UP: f64 = 3.0;
 
 /// A tool to compare with.
 pub struct Peer {
@@ -295,8 +299,13 @@ impl Script {
             command.env("PYTHONPATH", python::place_module().map_err(Failure::of_opening)?);
         }
         let feed = |input: &mut dyn Write| if task.format.is_some() { Ok(()) } else { send(case, input) };
-        let lifetime =
-            outside.best(|| process::run(&mut command, options.patience(), feed), |&seconds| seconds)?;
+        // A peer that is given up is said to need more than the patience for one run, so all else comes on top.
+        let besides = if whole_process { 0.0 } else { START_UP + inside.seconds };
+        let limit = options.patience() + Duration::from_secs_f64(besides);
+        let lifetime = match outside.best(|| process::run(&mut command, limit, feed), |&seconds| seconds) {
+            Err(Failure::GaveUp(_)) => return Err(Failure::GaveUp(options.patience())),
+            lifetime => lifetime?,
+        };
 
         let numbers: Vec<f64> = bytemuck::pod_collect_to_vec(&fs::read(result)?);
         let models = match task.job {

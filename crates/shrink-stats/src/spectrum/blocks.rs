@@ -95,6 +95,6 @@ pub(crate) fn sum_of<T: Sync>(
         let mut sum = DMatrix::zeros(rows, columns);
         items.iter().try_for_each(|item| add(&mut sum, item)).map(|()| sum)
     };
-    let parts: Vec<_> = items.par_chunks(items.len().div_ceil(16)).map(part).collect::<Result<_>>()?;
+    let parts: Vec<_> = items.par_chunks(items.len().div_ceil(16).max(1)).map(part).collect::<Result<_>>()?;
     Ok(parts.into_iter().fold(DMatrix::zeros(rows, columns), |sum, part| sum + part))
 }

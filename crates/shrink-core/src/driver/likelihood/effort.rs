@@ -59,11 +59,12 @@ impl Effort {
         let used: Vec<usize> = (0..last.len()).filter(is_used).map(|c| c % count).collect();
         let (stored, cost) = set.columns.stored(&used);
         let (size, bulk) = (used.len() as f64, (used.len() as f64).powi(2) / (stored * cost + 1) as f64);
-        // Along a lasso path a factor only grows. It is renewed as l2 moves, and more often as weights do.
-        let renewals = match engine.is_least_squares() {
-            true if strength.l2 == 0.0 => 0.0,
-            true => 2.5,
-            false => 6.0,
+        // Along a lasso path a factor only grows. It is renewed as weights or l2 move, and most often as both do.
+        let renewals = match (engine.is_least_squares(), strength.l2 == 0.0 && engine.outputs == 1) {
+            (true, true) => 0.0,
+            (false, true) => 1.5,
+            (true, false) => 2.5,
+            (false, false) => 6.0,
         };
         let worth = SOLVES * bulk + renewals * size * (1.0 + bulk / 3.0) / COLUMNS_PER_ITERATION;
         // The narrow copy takes 4 or 8 bytes a value, of up to twice as many columns as are now in use.
